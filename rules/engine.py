@@ -1,6 +1,5 @@
 """Apply a policy's rules to an event."""
 
-import json
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -45,9 +44,7 @@ class RuleSet:
         self.files = list(dict.fromkeys(loader.files))
         self.ids = [rule.spec.id for rule in self.rules]
         self.agent_patterns = sorted({glob for rule in self.rules for glob in rule.spec.agents})
-        # Through json, since YAML allows keys that aren't strings, which can't be sorted with them.
-        inputs = json.loads(msgspec.json.encode(loader.inputs))
-        self.fingerprint = digest(version("remand"), inputs)
+        self.fingerprint = digest(version("remand"), loader.inputs)
         self._applicable = lru_cache(maxsize=1024)(self._select)
 
     def apply(self, event: Event, candidate: int | None = None) -> RuleReport:

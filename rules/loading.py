@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from remand.rules.check import Check
+from remand.rules.check import Check, Undecided
 from remand.rules.checks.registry import check_names, find_check
 from remand.rules.conditions.condition import Condition
 from remand.rules.rule_file import DEFAULT_ACTIONS, Action, RuleFile, RuleSpec, convert
-from remand.rules.spelling import did_you_mean
 from remand.schemas.errors import ConfigError, RemandError
 from remand.schemas.event import Stage
+from remand.schemas.spelling import did_you_mean
 from remand.schemas.yaml_file import Steps, YamlFile
 
 PACK_PREFIX = "builtin:"
@@ -114,15 +114,11 @@ class Loader:
         try:
             check = self._check(entry)
             check.prepare(locate)
-        except OSError as error:
-            problem = f"{error.filename}: {error.strerror}"
-            raise ConfigError(f"{file.place([*steps, key])}: rule `{spec.id}`: {problem}") from None
         except ConfigError:
             raise
         except Exception as error:
-            problem = str(error) if isinstance(error, ValueError | RemandError) else repr(error)
             lead = f"rule `{spec.id}`" + (", condition" if spec.condition else "")
-            raise ConfigError(f"{file.place([*steps, key])}: {lead}: {problem}") from None
+            raise ConfigError(f"{file.place([*steps, key])}: {lead}: {_problem(error)}") from None
         self.inputs.append(msgspec.structs.replace(spec, examples=None))
         action = spec.action or DEFAULT_ACTIONS[spec.level]
         return Rule(spec, check, action, tuple(spec.stages or check.stages), file.place(steps))
@@ -140,6 +136,12 @@ class Loader:
             raise ConfigError(f"{file.place([*steps, 'check'])}: no check `{spec.check}`{hint}")
         self.inputs.append(found[1])
         return convert(file, [*steps, "with"], spec.settings, found[0])
+
+
+def _problem(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, ValueError | RemandError | Undecided) else repr(error)
 
 
 def _path_of(spec: str) -> Path:

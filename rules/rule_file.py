@@ -4,12 +4,12 @@ import re
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
-from msgspec import Meta, Struct, field, inspect
+from msgspec import Meta, Struct, field
 
 from remand.rules.checks.registry import BUILT_IN, find_check
-from remand.rules.spelling import did_you_mean
 from remand.schemas.errors import ConfigError
 from remand.schemas.event import Stage
+from remand.schemas.loose_settings import tidy_settings
 from remand.schemas.yaml_file import Steps, YamlFile
 
 T = TypeVar("T", bound=Struct)
@@ -58,7 +58,7 @@ class RuleFile(Struct, kw_only=True, forbid_unknown_fields=True):
 
 def convert(file: YamlFile, steps: Steps, value: Any, kind: type[T]) -> T:
     """The value at `steps` as a `kind`, or a ConfigError that names the line."""
-    tidied = _tidy(file, steps, value, inspect.type_info(kind))
+    tidied = tidy_settings(value, kind, steps, file, shorthand=True)
     try:
         return msgspec.convert(tidied, kind, strict=False)
     except msgspec.ValidationError as error:
@@ -67,39 +67,6 @@ def convert(file: YamlFile, steps: Steps, value: Any, kind: type[T]) -> T:
         problem = problem.replace("Object missing required field", "missing key")
         name = next((f"`{step}`: " for step in reversed(inner) if isinstance(step, str)), "")
         raise ConfigError(f"{file.place([*steps, *inner])}: {name}{problem}") from None
-
-
-def _tidy(file: YamlFile, steps: Steps, value: Any, kind: inspect.Type) -> Any:
-    """Take the file as it was meant, and catch misspelt names while the choices are at hand."""
-    if isinstance(kind, inspect.UnionType):
-        if value is None or isinstance(value, dict):
-            return value
-        kind = next(member for member in kind.types if not isinstance(member, inspect.NoneType))
-    if isinstance(kind, inspect.StrType) and isinstance(value, bool | int | float):
-        return file.spelling(steps) or value
-    if isinstance(kind, inspect.LiteralType) and isinstance(value, str):
-        choices = {str(choice): choice for choice in kind.values}
-        if value.lower() not in choices:
-            hint = did_you_mean(value, choices)
-            raise ConfigError(f"{file.place(steps)}: unknown value `{value}`{hint}")
-        return choices[value.lower()]
-    if isinstance(kind, inspect.ListType | inspect.VarTupleType):
-        if isinstance(value, str) and not isinstance(kind.item_type, inspect.AnyType):
-            value = [value]
-        if isinstance(value, list):
-            return [_tidy(file, [*steps, i], item, kind.item_type) for i, item in enumerate(value)]
-    if isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        fields = {member.encode_name: member.type for member in kind.fields}
-        for key in value:
-            if key not in fields:
-                hint = did_you_mean(str(key), fields)
-                raise ConfigError(f"{file.place([*steps, key])}: unknown key `{key}`{hint}")
-        return {
-            key: _tidy(file, [*steps, key], item, fields[key])
-            for key, item in value.items()
-            if item is not None
-        }
-    return value
 
 
 def rule_file_schema() -> dict[str, Any]:

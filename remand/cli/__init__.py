@@ -46,7 +46,7 @@ def build_parser(chosen: Sequence[str]) -> argparse.ArgumentParser:
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=summary)
         if name in chosen:
-            add_config_option(command, default=os.environ.get("REMAND_CONFIG"))
+            add_config_option(command, default=os.environ.get("REMAND_CONFIG") or None)
             module = importlib.import_module(f"remand.cli.{name}")
             module.configure(command)
             command.set_defaults(run=module.run)
@@ -73,4 +73,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader left, as `head` does. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"remand: {error.filename}: {error.strerror}", file=sys.stderr)
+        return 2
     return status

@@ -2,16 +2,14 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 import yaml
 
 from remand.lab.fit.calibration import Calibration, calibrate
-from remand.schemas.config.load import load_config
+from remand.schemas.config.load import load_config, read_settings
 from remand.schemas.decode import EventReader
 from remand.schemas.errors import RemandError
 from remand.schemas.files import read_labelled
-from remand.schemas.yaml_file import read_yaml
 from remand.workers.laya.head import write_head
 
 
@@ -38,18 +36,11 @@ def run(args: argparse.Namespace) -> int:
 
     head = output.with_suffix(".head.json")
     # The file is read again as written, so that `${VAR}` doesn't turn into its secret.
-    data: dict[str, Any] = (args.config and read_yaml(args.config)) or {}
-    policy = data["policy"] = dict(data.get("policy") or {})
-    policy["laya"] = {
-        **(policy.get("laya") or {}),
-        "head": head.name,
-        **result.thresholds._asdict(),
-    }
-    try:
-        write_head(result.head, head)
-        output.write_text(yaml.safe_dump(data, allow_unicode=True, sort_keys=False), "utf-8")
-    except OSError as error:
-        raise RemandError(f"can't write {error.filename}: {error.strerror}") from None
+    data = read_settings(args.config) if args.config else {}
+    laya = data.setdefault("policy", {}).setdefault("laya", {})
+    laya |= {"head": head.name, **result.thresholds._asdict()}
+    write_head(result.head, head)
+    output.write_text(yaml.safe_dump(data, allow_unicode=True, sort_keys=False), "utf-8")
     _print(result, len(rows))
     print(f"Wrote {output} and {head}. Use them with --config {output}")
     return 0

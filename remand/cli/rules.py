@@ -6,7 +6,7 @@ import sys
 from remand.cli import add_config_option
 from remand.rules.engine import RuleSet, load_rules
 from remand.rules.examples import try_examples
-from remand.schemas.config.load import load_config
+from remand.schemas.config.load import compose_policy, load_config, policy_keys
 from remand.schemas.errors import ConfigError
 
 
@@ -42,9 +42,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _configured(args: argparse.Namespace) -> list[tuple[str, ...]]:
     config = load_config(args.config)
-    overrides = (*config.agents.values(), *config.policies.values())
-    lists = [tuple(override["rules"]) for override in overrides if "rules" in override]
-    return list(dict.fromkeys([config.policy.rules, *lists]))
+    return list(dict.fromkeys(compose_policy(config, *key).rules for key in policy_keys(config)))
 
 
 def _list(sets: list[RuleSet]) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject, Undecided
+from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject
 from remand.rules.text.fences import split_fences
 from remand.rules.text.strict_json import NotJson, parse_json
 from remand.rules.text.view import View
@@ -38,10 +38,7 @@ class Json(Check):
         if document is not None:
             from remand.rules.checks.schema import Schema
 
-            try:
-                self._schema = Schema(document)
-            except Undecided as error:
-                raise ValueError(str(error)) from None
+            self._schema = Schema(document)
 
     def find(self, subject: Subject) -> Iterator[Finding]:
         if subject.silent:

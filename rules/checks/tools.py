@@ -49,10 +49,7 @@ class ToolArguments(Check):
     schemas: dict[str, dict[str, Any]] = {}
 
     def prepare(self, locate: Locate) -> None:
-        try:
-            self._schemas = {name: Schema(document) for name, document in self.schemas.items()}
-        except Undecided as error:
-            raise ValueError(str(error)) from None
+        self._schemas = {name: Schema(document) for name, document in self.schemas.items()}
 
     def find(self, subject: Subject) -> Iterator[Finding]:
         undecided = None

@@ -8,7 +8,7 @@ from typing import Any
 from remand.rules.conditions import operations
 from remand.rules.conditions.operations import ARITHMETIC, COMPARISONS, FUNCTIONS, METHODS
 from remand.rules.conditions.scope import FIELDS, STEP, Scope
-from remand.rules.spelling import did_you_mean
+from remand.schemas.spelling import did_you_mean
 
 MAX_CHARS = 20_000
 MAX_DEPTH = 40

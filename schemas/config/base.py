@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(gt=0)]
 Count = Annotated[int, Meta(ge=1)]
+Url = Annotated[str, Meta(pattern=r"^https?://")]
 # The loader makes such a path absolute, from the folder of the config file.
 FilePath = Annotated[str, Meta(min_length=1, extra={"path": True})]
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from remand.schemas.config.base import Seconds, Settings
+from remand.schemas.config.base import Seconds, Settings, Url
 
-Url = Annotated[str, Meta(pattern=r"^https?://")]
 _HAN = re.compile(r"[\u4e00-\u9fff]")
 _BASE64_SECRET = r"^(whsec_)?([A-Za-z0-9+/]{4}){6,}([A-Za-z0-9+/]{2,3}={0,2})?$"
 

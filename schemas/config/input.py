@@ -1,5 +1,6 @@
 """Settings for reading events."""
 
+import re
 from typing import Literal
 
 from remand.schemas.config.base import Count, Settings
@@ -30,6 +31,8 @@ class InputSettings(Settings):
 
     def __post_init__(self) -> None:
         known = (*Event.__struct_fields__, "messages")
-        for name in self.fields:
+        for name, place in self.fields.items():
             if name not in known and not name.startswith("metadata."):
                 raise ValueError(f"`{name}` is not an event field; those are {', '.join(known)}")
+            if place.startswith("/") and re.search("~(?![01])", place):
+                raise ValueError(f"`{place}` is not a JSON Pointer: write `~` as `~0`")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import msgspec
 
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
-from remand.schemas.config.tree import map_paths, merge
 from remand.schemas.errors import ConfigError
-from remand.schemas.yaml_file import read_yaml
+from remand.schemas.loose_settings import tidy_settings
+from remand.schemas.yaml_file import YamlFile
 
 ConfigSource = Config | str | os.PathLike[str] | Mapping[str, Any] | None
 DEFAULT_POLICY = "default"
@@ -35,29 +35,29 @@ def as_config(source: ConfigSource) -> Config:
 def load_config(path: Path | None) -> Config:
     if path is None:
         return parse_config({})
-    data = read_yaml(path)
+    data = read_settings(path)
     try:
         # Links stay unresolved: Kubernetes updates a ConfigMap by swapping one.
-        return parse_config({} if data is None else data, path.absolute().parent)
+        return parse_config(data, path.absolute().parent)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The file's settings as written: `${VAR}` is not filled in, and paths are still relative."""
+    file = YamlFile(path)
+    if not isinstance(file.data, dict | None):
+        raise ConfigError(f"{path}: expected a map of settings, such as `policy: {{...}}`")
+    return _tidy(file.data or {}, file)
 
 
 def parse_config(data: Mapping[str, Any], folder: Path | None = None) -> Config:
     """Check the settings, fill in `${VAR}`, and make paths absolute from `folder`."""
 
     def absolute(path: str) -> str:
-        return str((folder or Path.cwd()) / Path(path).expanduser())
+        return str((folder or Path.cwd()) / os.path.expanduser(path))
 
-    data = map_paths(_expand(data), Config, absolute)
-    if not isinstance(data, dict):
-        raise ConfigError("expected a map of settings, such as `policy: {...}`")
-    for section in ("agents", "policies"):
-        if isinstance(data.get(section), dict):
-            data[section] = {
-                str(name): map_paths(override or {}, Policy, absolute, f"{section}.{name}")
-                for name, override in data[section].items()
-            }
+    data = _tidy(_expand(data), on_path=absolute)
     config = _with_addresses_from_environment(_convert(data, Config, ""))
     _check_policies(config)
     _check_input_topics(config)
@@ -81,7 +81,7 @@ def compose_policy(config: Config, pattern: str | None, name: str) -> Policy:
     if any(overrides):
         data = msgspec.to_builtins(policy)
         for override in overrides:
-            data = merge(data, override or {})
+            data = _merge(data, override or {})
         policy = _convert(data, Policy, f"policy `{name}` for agents `{pattern or '*'}`: ")
     if policy.preset == "high_stakes":
         if not policy.referee.judges:
@@ -94,6 +94,29 @@ def policy_keys(config: Config) -> list[tuple[str | None, str]]:
     """Every pair of agent pattern and policy name that can apply to an event."""
     names = [DEFAULT_POLICY, *config.policies]
     return [(pattern, name) for pattern in (None, *config.agents) for name in names]
+
+
+def _merge(base: Mapping[str, Any], override: Mapping[str, Any]) -> dict[str, Any]:
+    """Maps merge; anything else replaces."""
+    merged = dict(base)
+    for key, value in override.items():
+        both_maps = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merge(base[key], value) if both_maps else value
+    return merged
+
+
+def _tidy(
+    data: Mapping[str, Any], file: YamlFile | None = None, on_path: Callable[[str], str] = str
+) -> dict[str, Any]:
+    """Overrides are partial, so they stay plain data, but they are tidied as policies."""
+    tidied: dict[str, Any] = tidy_settings(data, Config, (), file, on_path=on_path)
+    for section in ("agents", "policies"):
+        if isinstance(tidied.get(section), dict):
+            tidied[section] = {
+                name: tidy_settings(override or {}, Policy, (section, name), file, on_path=on_path)
+                for name, override in tidied[section].items()
+            }
+    return tidied
 
 
 def _with_addresses_from_environment(config: Config) -> Config:

@@ -4,11 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from remand.schemas.config.base import Count, FilePath, Seconds, Settings, Share
+from remand.schemas.config.base import Count, FilePath, Seconds, Settings, Share, Url
 
 Words = Annotated[str, Meta(pattern=r"\S")]
 Amount = Annotated[str, Meta(pattern=r"^-?[$€£¥]?[0-9]")]
-Url = Annotated[str, Meta(pattern=r"^https?://")]
 
 
 class GraphSettings(Settings):

@@ -46,6 +46,13 @@ def test_the_written_config_suits_the_users_labels(files, capsys):
     assert right_verdicts(calibrated) >= 28
 
 
+def test_a_file_that_cannot_be_written_is_named(files, capsys):
+    config, labels = files
+    config.with_name("calibrated.yaml").mkdir()
+    assert main(["calibrate", str(labels), "--config", str(config)]) == 2
+    assert "calibrated.yaml: Is a directory" in capsys.readouterr().err
+
+
 def test_too_few_labels_are_refused(files, capsys):
     config, labels = files
     labels.write_text("\n".join(json.dumps(event(n)) for n in range(12)))

@@ -115,6 +115,11 @@ def test_words_that_yaml_takes_for_other_types_stay_words(write):
     assert quotes(rules, "No, 007 costs 1.50") == ["No", "007", "1.50"]
 
 
+def test_a_schemas_keys_stay_words(write):
+    rule = "{id: a, check: json, with: {schema: {properties: {on: {type: boolean}}}}}"
+    assert quotes(load_rules([write(f"rules: [{rule}]")]), '{"on": "x"}') == ['"x"']
+
+
 def test_the_fingerprint_follows_meaning_and_named_files(write):
     def fingerprint(*args, **options):
         return load_rules([write(*args, **options)]).fingerprint
@@ -193,6 +198,12 @@ def test_rules_test_names_the_example_that_went_wrong(write, capsys):
         "Without examples: untried",
         "Examples: 3 right, 1 wrong.",
     ]
+
+
+def test_an_empty_config_variable_means_the_defaults(monkeypatch, capsys):
+    monkeypatch.setenv("REMAND_CONFIG", "")
+    assert main(["rules", "check"]) == 0
+    assert "empty_output" in capsys.readouterr().out
 
 
 def test_rules_check_covers_every_policy_in_the_config(write, capsys):

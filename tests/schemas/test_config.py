@@ -1,6 +1,7 @@
 import pytest
 
 from remand.schemas.config.load import load_config, parse_config, policy_for
+from remand.schemas.config.local_checks import GlossaryEntry
 from remand.schemas.errors import ConfigError
 
 JUDGE = {"kind": "openai", "base_url": "http://127.0.0.1:1/v1", "model": "m", "api_key": "k"}
@@ -58,13 +59,14 @@ def test_an_agents_settings_win_over_a_named_policy():
 def test_variables_are_filled_in_after_parsing(tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", 'a: "b" # {c}')
     monkeypatch.setenv("RATE", "0.25")
+    monkeypatch.setenv("BACKEND", "none")
     config = load(
         tmp_path,
         'kafka: {sasl.password: "${SECRET}", client.id: "$${SECRET}"}\n'
-        'policy: {sampling: {rate: "${RATE}"}}',
+        'policy: {sampling: {rate: "${RATE}"}, laya: {backend: "${BACKEND}"}}',
     )
     assert config.kafka == {"sasl.password": 'a: "b" # {c}', "client.id": "${SECRET}"}
-    assert config.policy.sampling.rate == 0.25
+    assert (config.policy.sampling.rate, config.policy.laya.backend) == (0.25, "none")
 
 
 def test_addresses_from_the_environment_yield_to_the_file(monkeypatch):
@@ -82,11 +84,51 @@ def test_the_high_stakes_preset_judges_everything():
     assert not policy_for(config, "chat").judge_all
 
 
+def test_text_that_yaml_takes_for_another_type_stays_as_typed(tmp_path):
+    config = load(
+        tmp_path,
+        """
+        kafka: {sasl.password: 012345, linger.ms: 5, enable.idempotence: yes}
+        policies: {2: {laya: {backend: Lexical}}}
+        split: {2: 0.1}
+        pinnable: [2]
+        agents:
+          007: {referee: {glossary: [{term: NO, synonyms: [1.50]}]}}
+        """,
+    )
+    assert config.kafka == {"sasl.password": "012345", "linger.ms": 5, "enable.idempotence": True}
+    assert (config.split, config.pinnable) == ({"2": 0.1}, ("2",))
+    policy = policy_for(config, "007", "2")
+    assert policy.laya.backend == "lexical"
+    assert policy.referee.glossary == (GlossaryEntry(term="NO", synonyms=("1.50",)),)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("polcy: {}", "unknown setting `polcy`; did you mean `policy`"),
-        ("agents: {a: {laya: {bakend: none}}}", "`agents.a.laya.bakend`; did you mean `backend`"),
+        ("kafka:\n  client.id: a\n  sasl.password:\n", ":3: a value is missing"),
+        ("version:\u00a01\ntopic_prefix: a\n", ":2: .*line 1 has a no-break space"),
+    ],
+)
+def test_a_fault_that_is_hard_to_see_gets_its_line(tmp_path, text, message):
+    with pytest.raises(ConfigError, match=f"remand.yaml{message}"):
+        load(tmp_path, text)
+
+
+def test_a_misspelt_name_gets_its_place_and_the_nearest_right_one(tmp_path):
+    with pytest.raises(ConfigError, match=r"remand\.yaml:4: .*`bakend`; did you mean `backend`"):
+        load(tmp_path, "agents:\n  a:\n    laya:\n      bakend: none")
+    with pytest.raises(ConfigError, match=r"policy\.laya\.backend: .*did you mean `lexical`"):
+        parse_config({"policy": {"laya": {"backend": "lexicl"}}})
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("policy: {referee: {timeout_s: 010}}", "policy.referee.timeout_s"),
+        ("policy: {rules: builtin:pii}", "policy.rules"),
+        ("agents: {a: {referee: {judges: }}}", "referee.judges"),
+        ("input: {fields: {output: /a~b}}", "not a JSON Pointer"),
         ("policy: {sampling: {rate: 5}}", "policy.sampling.rate"),
         ("agents: {a: {sampling: {rate: -1}}}", "agents `a`.*sampling.rate"),
         ("redis_url: ${REMAND_NO_SUCH_VARIABLE}", "REMAND_NO_SUCH_VARIABLE is not set"),

@@ -12,16 +12,16 @@ from remand.schemas.config.judges import PROMPT_VERSION
 from remand.schemas.config.load import compose_policy, policy_keys
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
-from remand.schemas.config.tree import map_paths
 from remand.schemas.errors import ConfigError
 from remand.schemas.identity import digest
+from remand.schemas.loose_settings import tidy_settings
 from remand.workers.laya.assessment import Scorer
 from remand.workers.laya.loading import load_scorer
 
 # Secrets, and settings that can't change a ruling. Changing one keeps the version and the cache.
-_UNVERSIONED = frozenset(
-    {"api_key", "headers", "token", "credentials", "correction", "concurrency", "hold_s", "budget"}
-)
+_UNVERSIONED = ("api_key", "headers", "correction", "concurrency", "hold_s", "budget")
+# The keys within these are the operator's own words, so `budget` there is no setting of ours.
+_FREE_FORM = ("rubrics", "extra_body")
 
 
 class ActivePolicy(Struct, frozen=True):
@@ -62,7 +62,7 @@ class Edition:
             self._scorers[laya] = load_scorer(settings.laya)
         scorer = self._scorers[laya]
         # Contents stand in for paths, so that every machine agrees on the version.
-        data = map_paths(msgspec.to_builtins(settings), Policy, self._file_digest)
+        data = tidy_settings(msgspec.to_builtins(settings), Policy, on_path=self._file_digest)
         weights = scorer.models if scorer else []
         version = digest(_versioned(data), rules.fingerprint, PROMPT_VERSION, weights)
         return ActivePolicy(name, version[:16], settings, rules, scorer)
@@ -81,7 +81,11 @@ class Edition:
 
 def _versioned(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: _versioned(item) for key, item in data.items() if key not in _UNVERSIONED}
+        return {
+            key: item if key in _FREE_FORM else _versioned(item)
+            for key, item in data.items()
+            if key not in _UNVERSIONED
+        }
     if isinstance(data, list | tuple):
         return [_versioned(item) for item in data]
     return data

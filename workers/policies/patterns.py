@@ -54,9 +54,8 @@ class PatternWatch(Collector):
         matches = dict.fromkeys([*config.agents, *sorted(in_rules)], 0)
         for agent, events in self._events.copy().items():
             # Under `agents` only the first match applies, so a shadowed pattern counts nothing.
-            applied = {p for p in in_rules if fnmatchcase(agent, p)} | {
-                agent_pattern(config, agent)
-            }
+            first = agent_pattern(config, agent)
+            applied = {first, *(pattern for pattern in in_rules if fnmatchcase(agent, pattern))}
             for pattern in filter(None, applied):
                 matches[pattern] += events
         return matches

@@ -18,7 +18,6 @@ from remand.cli.demo.traffic import Agents
 from remand.cli.stack import Children, interrupt_on_sigterm
 from remand.schemas.config.load import load_config, parse_config
 from remand.schemas.config.root import Config
-from remand.schemas.config.tree import merge
 from remand.schemas.errors import RemandError, require_extra
 from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
@@ -79,7 +78,7 @@ def _settings(path: Path | None) -> dict[str, Any]:
     """Only policies are taken from the user's file: the demo must not touch their servers."""
     own = load_config(Path(__file__).with_name("remand.yaml"))
     policy = msgspec.to_builtins(load_config(path).policy if path else own.policy)
-    return {"policy": merge(policy, {"shadow": False}), "agents": own.agents}
+    return {"policy": policy | {"shadow": False}, "agents": own.agents}
 
 
 def _fetch_parsers(console: Console) -> None:

@@ -110,6 +110,13 @@ def test_the_version_follows_content_and_not_place_or_secrets(tmp_path):
     assert len(set(others)) == 4
 
 
+def test_a_rubric_line_is_versioned_whatever_its_name():
+    def asking(question):
+        return version(referee={"rubrics": {"output": {"budget": {"question": question}}}})
+
+    assert asking("Is it within the user's budget?") != asking("Is a price given?")
+
+
 def test_a_split_is_by_hash_and_keeps_a_conversation_in_one_arm():
     settings = {"policy": NO_MODEL, "policies": {"a": {}, "b": {}}, "split": {"a": 0.1, "b": 0.3}}
     book = PolicyBook(parse_config(settings))
