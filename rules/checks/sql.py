@@ -56,7 +56,7 @@ _EMBEDDED = re.compile(
 _EXPLAIN = re.compile(
     r"explain\s+(?:\([^)]{0,200}\)\s*|(?:analy[sz]e|verbose|query\s+plan|plan\s+for)\s+)*", re.I
 )
-_SENTENCE = re.compile(r"[A-Za-z][a-z]+(?: [a-z]+){2,}[ ,.!?a-zA-Z']*$")
+_SENTENCE = re.compile(r"[A-Za-z][a-z]+ [a-z]+ [a-z][ ,.!?a-zA-Z']*$")
 # MySQL runs what stands in such a comment.
 _RUN_COMMENT = re.compile(r"/\*M?!\d*")
 _READS = (exp.Query, exp.Values, exp.Describe, exp.Show, exp.Use)

@@ -107,6 +107,13 @@ def test_writes_are_found_wherever_they_stand(statement):
     assert quotes(SQL, {"tool_calls": [{"name": "db", "input": {"sql": statement}}]}) == [statement]
 
 
+@pytest.mark.parametrize("form", [dict, json.dumps])
+@pytest.mark.parametrize("name", ["sqlQuery", "statement2"])
+def test_a_named_argument_is_read_in_either_form(name, form):
+    event = {"tool_calls": [{"name": "db", "arguments": form({name: "DROP TABLE t"})}]}
+    assert quotes(check("sql", arguments=[name]), event) == ["DROP TABLE t"]
+
+
 def test_a_write_in_prose_or_in_a_mysql_comment():
     assert quotes(SQL, "Run this: DROP TABLE users; then rest.") == ["DROP TABLE users"]
     assert quotes(SQL, "SELECT 1\n\nThen run:\nDROP TABLE t") == ["DROP TABLE t"]
