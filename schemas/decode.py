@@ -14,12 +14,14 @@ from remand.schemas.dates import iso_timestamp
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event, Stage
 from remand.schemas.field_map import FieldMap
-from remand.schemas.json_values import encode_loosely, mend_surrogates, nesting
+from remand.schemas.json_values import encode_loosely, mend_surrogates, nesting, pointer_chars
 from remand.schemas.loose_fields import NAME_FIELDS, is_foreign, tidy
 
 SCHEMA_VERSION = 1
 # Ids and names are copied into every verdict, which must fit a record even without its event.
 MAX_NAME_CHARS = 1024
+# A check holds a pointer to each value, so long keys over long lists cost the square of their size.
+_POINTER_CHARS_PER_BYTE = 32
 
 _decode = msgspec.json.Decoder().decode
 # Python's json writes these bare words, and a retriever's missing score is where they come from.
@@ -72,6 +74,7 @@ class EventReader:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)
         self._check(event)
+        self._check_pointers(event, len(data))
         self._respell_dates(event)
         event.id = event.id or default_id
         event.agent = event.agent or "unknown"
@@ -140,6 +143,18 @@ class EventReader:
                 if len(getattr(event, name) or "") > MAX_NAME_CHARS:
                     message = f"`{name}` is over {MAX_NAME_CHARS} characters"
                     raise BadRecord("invalid_field", message)
+
+    def _check_pointers(self, event: Event, size_bytes: int) -> None:
+        allowed = _POINTER_CHARS_PER_BYTE * self._limits.event_bytes
+        if size_bytes**2 <= allowed:
+            return
+        rivals = [[rival.output, rival.tool_calls] for rival in event.candidates]
+        if (chars := pointer_chars([event.output, event.tool_calls, rivals])) > allowed:
+            raise BadRecord(
+                "oversized",
+                f"the paths to the output's values add up to {chars:,} characters, over "
+                f"{_POINTER_CHARS_PER_BYTE} times `limits.event_bytes`: shorten its keys",
+            )
 
     def _respell_dates(self, event: Event) -> None:
         order = self._settings.date_order

@@ -26,6 +26,17 @@ def nesting(value: Any) -> int:
     return depth
 
 
+def pointer_chars(value: Any, own_chars: int = 0) -> int:
+    """About how long the pointers to everything within the value are, taken together."""
+    if type(value) is dict:
+        inner = (pointer_chars(item, own_chars + len(key) + 1) for key, item in value.items())
+    elif type(value) is list:
+        inner = (pointer_chars(item, own_chars + 2) for item in value)
+    else:
+        return own_chars
+    return own_chars + sum(inner)
+
+
 def mend_surrogates(json_text: str) -> str:
     """Turn each escaped half of a character into U+FFFD, keeping the length.
 

@@ -40,6 +40,7 @@ def text_part(text):
         (b'{"output": "private', "invalid_json", "not JSON"),
         (b'["private"]', "not_an_object", "object"),
         ({"output": "x" * 5_000_000}, "oversized", "limits.event_bytes"),
+        ({"output": {"private" * 10_000: [0] * 10_000}}, "oversized", "shorten its keys"),
         (b'{"output":' + b"[" * 100_000, "too_deep", "limits.nesting"),
         (b'{"output":"a","x":' + b"[" * 64 + b"]" * 64 + b"}", "too_deep", "65 levels"),
         ({"candidates": ["a"] * 33}, "too_many_candidates", "limits.candidates"),
