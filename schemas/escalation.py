@@ -25,8 +25,8 @@ class Claim(Struct, kw_only=True, omit_defaults=True):
 class LayaOpinion(Struct, kw_only=True):
     """What Laya found, and in `reason` why it escalated.
 
-    `reason` is uncertain, spot_check, rivals, send_to_model or judge_all. `verdict` is the way Laya
-    leans. `candidates` holds what the rules said of each rival.
+    `reason` is uncertain, spot_check, rivals, send_to_model, local_checks or judge_all. `verdict`
+    is the way Laya leans. `candidates` holds what the rules said of each rival.
     """
 
     verdict: Outcome = "INCONCLUSIVE"

@@ -5,9 +5,7 @@ from typing import Any
 
 from remand.schemas.content import as_text, is_parts
 from remand.schemas.json_values import json_text
-from remand.schemas.transcript import is_response, read_response, read_transcript
-
-Fields = dict[str, Any]
+from remand.schemas.transcript import Fields, is_response, read_response, read_transcript
 
 ALIASES = {"user_query": "query", "source_contexts": "sources", "candidate_responses": "candidates"}
 NAME_FIELDS = ("id", "agent", "model", "conversation_id", "trace_id", "root_id", "parent_id")
@@ -97,8 +95,8 @@ def _candidate(candidate: Any) -> Any:
     if not isinstance(candidate, dict):
         return candidate
     candidate = _renamed(candidate, _CANDIDATE_ALIASES)
-    output = candidate.get("output")
-    if is_response(output) and "candidates" not in read_response(candidate["output"]):
+    output: Any = candidate.get("output")
+    if is_response(output) and "candidates" not in read_response(output):
         candidate = _unwrap_output(candidate)
     candidate = _without_nulls(candidate)
     _numbers_to_text(candidate, "model")

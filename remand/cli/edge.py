@@ -8,8 +8,10 @@ from pathlib import Path
 from remand.cli import add_config_option
 from remand.schemas.config.load import load_config
 from remand.schemas.config.root import Config
+from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord, ConfigError, RemandError, require_extra
 from remand.schemas.event import Event
+from remand.schemas.files import read_events
 
 _REFERENCES = {"fp32": "ONNX in fp32 (the gate)", "served": "ONNX as servers run it"}
 
@@ -77,9 +79,6 @@ def _export(args: argparse.Namespace, config: Config) -> int:
 
 
 def _events(path: Path, config: Config) -> Iterator[Event]:
-    from remand.schemas.decode import EventReader
-    from remand.schemas.files import read_events
-
     for row, event in read_events(path, EventReader(config.input, config.limits)):
         if isinstance(event, BadRecord):
             raise RemandError(f"{path}, {row.place}: {event}")

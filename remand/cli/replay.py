@@ -57,10 +57,8 @@ def _print(result: Replay) -> None:
     if result.flips:
         table = Table("Event", "Agent", "Before", "After", "Rules", box=box.SIMPLE_HEAD)
         for flip in result.flips[:_FLIPS_SHOWN]:
-            before, after = (
-                f"{flip.before} {flip.reason_before}",
-                f"{flip.after} {flip.reason_after}",
-            )
+            before = f"{flip.before} {flip.reason_before}"
+            after = f"{flip.after} {flip.reason_after}"
             cells = (flip.event_id, flip.agent, before, after, ", ".join(flip.triggered_rules))
             table.add_row(*map(display.plain, cells))
         console.print(table)

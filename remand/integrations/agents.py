@@ -23,6 +23,7 @@ from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Gate  # noqa: E402
 from remand.integrations.openai_items import read_hosted_results, read_items  # noqa: E402
 from remand.integrations.outlet import Destination, Outlet, quietly  # noqa: E402
+from remand.schemas.event import Event  # noqa: E402
 from remand.workers.ingest.turn import Turn  # noqa: E402
 
 Context = RunContextWrapper[Any]
@@ -121,19 +122,19 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False) -> AnyAgent:
     """
     runs = _Runs()
 
-    async def review(context: Context, agent: Agent[Any], output: Any) -> GuardrailFunctionOutput:
-        event = runs.take(context).event(output, agent=agent.name, **_trace_ids())
+    async def check(event: Event) -> GuardrailFunctionOutput:
         decision = await gate.acheck(with_fields(event, current_fields()))
         return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
 
+    async def review(context: Context, agent: Agent[Any], output: Any) -> GuardrailFunctionOutput:
+        return await check(runs.take(context).event(output, agent=agent.name, **_trace_ids()))
+
     async def review_input(_: Context, agent: Agent[Any], given: Any) -> GuardrailFunctionOutput:
         turn = Turn()
-        read_items(turn, [{"role": "user", "content": given}] if isinstance(given, str) else given)
+        read_items(turn, given)
         if turn.query is None:
             return GuardrailFunctionOutput(None, tripwire_triggered=False)
-        event = turn.event(None, agent=agent.name, stage="input", **_trace_ids())
-        decision = await gate.acheck(with_fields(event, current_fields()))
-        return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
+        return await check(turn.event(None, agent=agent.name, stage="input", **_trace_ids()))
 
     screens: list[InputGuardrail[Any]] = [
         InputGuardrail(review_input, name="remand", run_in_parallel=False)

@@ -41,10 +41,7 @@ class Call:
         self._tools = [_tool(tool) for tool in plain(request.get("tools") or [])]
         self._turn = Turn()
         self._turn.instructions = request.get("instructions")
-        items = request.get("messages") or request.get("input") or []
-        read_items(
-            self._turn, [{"role": "user", "content": items}] if isinstance(items, str) else items
-        )
+        read_items(self._turn, request.get("messages") or request.get("input") or [])
         self._id: str | None = None
         self._drafts: defaultdict[int, _Draft] = defaultdict(_Draft)
         self._published: set[int] = set()

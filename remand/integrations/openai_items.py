@@ -5,9 +5,13 @@ from typing import Any
 
 from remand.workers.ingest.turn import Turn, document_source, message_text, plain
 
+_TOOL_ROLES = ("tool", "function")
 
-def read_items(turn: Turn, items: Iterable[Any], known_calls: Container[str] = ()) -> None:
+
+def read_items(turn: Turn, items: str | Iterable[Any], known_calls: Container[str] = ()) -> None:
     """Add the conversation and its tool results, but for those of `known_calls`."""
+    if isinstance(items, str):
+        items = [{"role": "user", "content": items}]
     names: dict[str | None, str] = {}
     messages = []
     for item in plain(list(items)):
@@ -32,9 +36,6 @@ def read_hosted_results(turn: Turn, output: Iterable[Any]) -> None:
     """Add the results of tools that the model's host ran while it wrote this output."""
     for item in plain(list(output)):
         _read_hosted_result(turn, item)
-
-
-_TOOL_ROLES = ("tool", "function")
 
 
 def _read_hosted_result(turn: Turn, item: dict[str, Any]) -> None:
