@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import openai
 
 from remand.schemas.config.local_checks import GraphSettings
+from remand.workers.referee.ambient import own_headers
 from remand.workers.referee.graphs.amr import read_penman
 from remand.workers.referee.graphs.meaning import Meaning
 from remand.workers.referee.graphs.parser import ParserUnavailable
@@ -28,10 +29,12 @@ class ChatParser:
     def __init__(self, settings: GraphSettings) -> None:
         self.name = f"amr-chat:{settings.model}"
         self._model = settings.model or ""
+        # Never None, or the SDK would send this server the key in OPENAI_API_KEY.
+        api_key = settings.api_key or "none"
         self._client = openai.OpenAI(
             base_url=settings.base_url,
-            # Never None, or the SDK would send this server the key in OPENAI_API_KEY.
-            api_key=settings.api_key or "none",
+            api_key=api_key,
+            default_headers=own_headers(api_key),
             timeout=settings.timeout_s,
             max_retries=1,
         )

@@ -28,11 +28,13 @@ def sentence(request):
 @pytest.mark.parametrize("wrapping", ["{}", "<think>(hm)</think>```\n{}\n```"])
 def test_a_chat_model_writes_the_graphs(wrapping, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
+    monkeypatch.setenv("OPENAI_ORG_ID", "another")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: another\nAuthorization: another")
     with JudgeServer(lambda request: Reply(wrapping.format(AMR[sentence(request)]))) as server:
         verdict = review(SWAPPED, chat(server))
     assert verdict.issues[0].description.startswith("Who buy whom is swapped")
     assert "amr-chat:writer" in verdict.models
-    assert "another" not in server.requests[0].headers["authorization"]
+    assert "another" not in str(server.requests[0].headers)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 """Kind `openai-agent`: a model that may run our local checks as tools before it rules."""
 
 import json
-import os
 from contextvars import ContextVar
 from typing import Any
 
@@ -12,6 +11,7 @@ import openai
 
 from remand.schemas.config.judges import JudgeSettings
 from remand.schemas.errors import ConfigError
+from remand.workers.referee.ambient import own_headers
 from remand.workers.referee.judges import faults
 from remand.workers.referee.judges.brief import Brief, disarm
 from remand.workers.referee.judges.case import CaseTool, ToolResult
@@ -72,14 +72,7 @@ class AgentJudge:
 
 
 def _openai_client(settings: JudgeSettings, http: httpx2.AsyncClient) -> openai.AsyncOpenAI:
-    headers: dict[str, Any] = {}
-    if settings.base_url:
-        # The SDK would add these from the environment, whichever server it is talking to.
-        lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
-        ambient = [line.partition(":")[0].strip() for line in lines]
-        headers = dict.fromkeys(["OpenAI-Organization", "OpenAI-Project", *ambient], openai.omit)
-        headers = {name: omit for name, omit in headers.items() if name.lower() != "authorization"}
-        headers["Authorization"] = f"Bearer {api_key(settings)}"
+    headers = own_headers(api_key(settings)) if settings.base_url else {}
     try:
         return openai.AsyncOpenAI(
             api_key=api_key(settings),
