@@ -2,14 +2,13 @@
 
 import math
 
-from remand.schemas.escalation import Claim
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan, Issue
 from remand.workers.laya.assessment import Assessment
 from remand.workers.referee.conflicts.dispute import Finding
 from remand.workers.referee.evidence import cite
 from remand.workers.referee.ruling import Ruling
-from remand.workers.referee.sentences import Sentence
+from remand.workers.referee.sentences import Sentence, overlaps
 
 _REASONS = {"factual": "contradicted", "temporal": "outdated", "logical": "illogical"}
 _DIMENSIONS = {"logical": "logic", "safety": "safety", "assumption": "logic"}
@@ -51,7 +50,7 @@ def apply_findings(ruling: Ruling, findings: list[Finding], event: Event, thresh
     ordered = sorted(faults.values(), key=lambda f: f.type != "safety")[:_MOST_PER_ANSWER]
     for finding in reversed(ordered):
         dimension = _DIMENSIONS.get(finding.type, "accuracy")
-        issue = issue_at(finding.claim, dimension, _told(finding))
+        issue = issue_at(finding.claim, dimension, finding.told)
         if finding.effect == "flags":
             ruling.cautions.append(issue)
             ruling.suggestion = ruling.suggestion or finding.suggestion
@@ -66,7 +65,7 @@ def apply_findings(ruling: Ruling, findings: list[Finding], event: Event, thresh
             if ruling.reason in ("unsupported", "contradicted"):
                 ruling.suggestion = finding.suggestion
             break
-    told = dict.fromkeys(f"{f.type.capitalize()}: {_told(f)}" for f in own if f.effect != "opens")
+    told = dict.fromkeys(f"{f.type.capitalize()}: {f.told}" for f in own if f.effect != "opens")
     ruling.trace += list(told)[:_MOST_PER_ANSWER]
 
 
@@ -76,7 +75,7 @@ def clear(
     """Take claims that a check has borne out off the scorer's account."""
     if ruling.risk is None:
         return
-    rest = [claim for claim in ruling.claims if not any(_overlaps(claim, s) for s in cleared)]
+    rest = [claim for claim in ruling.claims if not any(overlaps(claim, s) for s in cleared)]
     remaining = 1 - (1 - _CLEARED_RISK) * math.prod(1 - claim.risk for claim in rest)
     ruling.risk = min(ruling.risk, round(remaining, 4))
     if ruling.risk < threshold:
@@ -84,7 +83,7 @@ def clear(
         ruling.verdict, ruling.reason, ruling.suggestion = "PASS", "supported", None
         ruling.issues, ruling.evidence = [], [*evidence, *kept]
     else:
-        unmarked = [i for i in ruling.issues if not any(_overlaps(i, s) for s in cleared)]
+        unmarked = [i for i in ruling.issues if not any(overlaps(i, s) for s in cleared)]
         ruling.issues = unmarked or ruling.issues
 
 
@@ -117,15 +116,5 @@ def evidence_of(finding: Finding, event: Event) -> list[EvidenceSpan]:
     return [cite(event, p.source, p.start, p.end) for p in finding.evidence if p.source is not None]
 
 
-def _told(finding: Finding) -> str:
-    return f"{finding.description} {finding.resolution or ''}".strip()
-
-
 def _is_marked(ruling: Ruling, claim: Sentence) -> bool:
-    return ruling.verdict == "FAIL" and any(_overlaps(issue, claim) for issue in ruling.issues)
-
-
-def _overlaps(span: Claim | Issue, claim: Sentence) -> bool:
-    return (
-        span.path == claim.path and (span.start or 0) < claim.end and claim.start < (span.end or 0)
-    )
+    return ruling.verdict == "FAIL" and any(overlaps(issue, claim) for issue in ruling.issues)

@@ -1,10 +1,15 @@
 """Evidence that is true to its source: whole sentences, cut from the text at their offsets."""
 
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from operator import itemgetter
 
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan
+
+_LABELLED = re.compile(r'\[[^][{"]*\][ \t:]*\w')
 
 
 def cite(event: Event, source_index: int, start: int, end: int) -> EvidenceSpan:
@@ -33,7 +38,9 @@ def widen(event: Event, spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
             continue
         if index not in sentences:
             sentences[index] = [] if is_json(text) else split_sentences(text)
-        touched = [s for s in sentences[index] if s[0] < span.end and span.start < s[1]]
+        first = bisect_right(sentences[index], span.start, key=itemgetter(1))
+        last = bisect_left(sentences[index], span.end, key=itemgetter(0))
+        touched = sentences[index][first:last]
         start = min([span.start, *(s[0] for s in touched)])
         end = max([span.end, *(s[1] for s in touched)])
         widened.append(cite(event, index, start, end))
@@ -45,6 +52,9 @@ def distinct(spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
 
 
 def is_json(text: str) -> bool:
-    """Whether a source is data, which has fields where prose has sentences."""
+    """Whether a source is data, which has fields where prose has sentences.
+
+    Prose may stand between brackets too, as in "[1] Returns take 30 days [2]".
+    """
     text = text.strip()
-    return text[:1] + text[-1:] in ("{}", "[]")
+    return text[:1] + text[-1:] in ("{}", "[]") and not _LABELLED.match(text)

@@ -2,7 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from remand.rules.redaction import redact
 from remand.workers.referee.conflicts.dispute import Finding
 from remand.workers.referee.cpu import CpuThread
 from remand.workers.referee.effects import clear, issue_at
@@ -11,7 +10,6 @@ from remand.workers.referee.graphs.loading import parser_problem
 from remand.workers.referee.graphs.suspects import Pair, is_revoiced, suspect_pairs
 from remand.workers.referee.matter import Matter
 from remand.workers.referee.ruling import Ruling
-from remand.workers.referee.sentences import SentenceIndex
 
 if TYPE_CHECKING:
     from remand.workers.referee.graphs.comparer import Comparison
@@ -21,11 +19,11 @@ SWAP_RISK = 0.9
 _MOST_RIVAL_PAIRS = 16
 
 
-async def align_claims(matter: Matter, cpu: CpuThread, is_quick: bool) -> None:
+async def align_claims(matter: Matter, cpu: CpuThread) -> None:
     settings = matter.policy.settings.referee.graphs
     if settings.parser == "none" or not matter.dispute.answers:
         return
-    pairs = _choose_pairs(matter) if is_quick else await cpu.run(_choose_pairs, matter)
+    pairs = _choose_pairs(matter) if matter.is_quick else await cpu.run(_choose_pairs, matter)
     if not pairs:
         return
     if problem := parser_problem(settings):
@@ -41,7 +39,7 @@ async def align_claims(matter: Matter, cpu: CpuThread, is_quick: bool) -> None:
             settings,
             cpu,
             query=matter.dispute.query,
-            mask=redact if matter.policy.settings.redact else str,
+            mask=matter.masked,
         )
     except ParserUnavailable as fault:
         matter.note(f"Graph alignment did not run, because its parser failed ({fault}).")
@@ -75,14 +73,14 @@ def _choose_pairs(matter: Matter) -> list[Pair]:
                 p == pair.claim.path and pair.claim.start <= s < pair.claim.end for p, s in marked
             )
         ][:most]
-    if len(dispute.answers) > 1:
-        indexes = {c: SentenceIndex(claims) for c, claims in dispute.answers.items()}
+    unchecked = {ruling.candidate for ruling in matter.open_rulings if not ruling.checked}
+    if unchecked and len(dispute.answers) > 1:
         among_rivals = [
             pair
-            for ruling in matter.open_rulings
-            for candidate, index in indexes.items()
-            if candidate != ruling.candidate and not ruling.checked
-            for pair in suspect_pairs(dispute.answers[ruling.candidate], index)
+            for claim, rivals in dispute.opponents()
+            if claim.candidate in unchecked
+            for rival in rivals
+            for pair in suspect_pairs([claim], dispute.answer_indexes[rival])
             if pair.reordered
         ]
         among_rivals.sort(key=lambda pair: sorted((pair.claim.text, pair.other.text)))

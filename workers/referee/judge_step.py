@@ -3,6 +3,7 @@
 import asyncio
 
 from remand.rules.redaction import redact
+from remand.schemas.identity import content_hash
 from remand.schemas.verdict import EvidenceSpan
 from remand.workers.referee.cpu import CpuThread
 from remand.workers.referee.evidence import widen
@@ -17,12 +18,15 @@ from remand.workers.referee.truth import TruthSources
 async def hear(matter: Matter, benches: Benches, cpu: CpuThread, truth: TruthSources) -> None:
     settings, rulings = matter.policy.settings, matter.open_rulings
     event, claims = matter.event, [ruling.claims for ruling in rulings]
+    shown_hash = matter.verdict.content_hash
     if settings.redact:
         event, claims = await cpu.run(redact, (event, claims))
+        shown_hash = content_hash(event)
     tools = Toolbox(matter, event, cpu, truth).tools()
     cases = [
         Case(
             event=event,
+            content_hash=shown_hash,
             candidate=ruling.candidate,
             claims=own,
             tools=tools,

@@ -1,7 +1,9 @@
 """One escalation on its way through the referee."""
 
 from msgspec import Struct
+from propcache.api import cached_property
 
+from remand.rules.redaction import redact
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.schemas.verdict import Verdict
@@ -9,8 +11,11 @@ from remand.workers.policies import ActivePolicy
 from remand.workers.referee.conflicts.dispute import Dispute, Finding
 from remand.workers.referee.ruling import Ruling
 
+# Up to this many characters, the strategies cost less than a turn behind the encoder would.
+_QUICK_CHARACTERS = 2000
 
-class Matter(Struct, kw_only=True):
+
+class Matter(Struct, kw_only=True, dict=True):
     """Each step amends the rulings, and notes on `verdict` what concerns the event as a whole.
 
     An outage is waited out up to `hold_until`, in seconds since the epoch.
@@ -33,6 +38,10 @@ class Matter(Struct, kw_only=True):
         return [ruling for ruling in self.rulings if not ruling.final]
 
     @property
+    def is_quick(self) -> bool:
+        return self.dispute.size <= _QUICK_CHARACTERS
+
+    @property
     def is_sampled(self) -> bool:
         sampling = self.escalation.sampling
         return sampling is not None and sampling.status == "pending"
@@ -42,6 +51,14 @@ class Matter(Struct, kw_only=True):
         """Whether Laya passed it, and a judge would not see it but for the draw."""
         reason = self.escalation.laya.reason
         return reason == "spot_check" or (reason == "local_checks" and self.is_sampled)
+
+    @cached_property
+    def shown_query(self) -> str:
+        """The query as it may leave the process."""
+        return self.masked(self.dispute.query)
+
+    def masked(self, text: str) -> str:
+        return redact(text) if self.policy.settings.redact else text
 
     def is_faulted(self, ruling: Ruling) -> bool:
         """Whether a strategy or a graph has failed the answer, and not merely the scorer."""

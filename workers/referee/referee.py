@@ -23,9 +23,6 @@ from remand.workers.referee.ruling import Ruling
 from remand.workers.referee.truth import TruthSources, load_function
 from remand.workers.verdicts import close_verdict, open_verdict
 
-# Up to this many characters, the strategies cost less than a turn behind the encoder would.
-_QUICK_CHARACTERS = 2000
-
 
 class Referee:
     """Use it from one event loop. A policy that it can't serve raises ConfigError at once."""
@@ -51,9 +48,10 @@ class Referee:
             await truth_step.settle_disputed(matter, self._truth)
         if settings.judges and self._wants_judges(matter):
             await judge_step.hear(matter, self._benches, self._cpu, self._truth)
-        result = await self._standing(matter)
-        if self._should_confirm(matter, result):
-            await truth_step.confirm_pass(matter, self._truth, result.top)
+        if settings.truth_source:
+            result = await self._standing(matter)
+            if self._should_confirm(matter, result, settings.truth_source.ask_above):
+                await truth_step.confirm_pass(matter, self._truth, result.top)
         summing_up.leave_unsettled_open(matter)
         if matter.is_spot_check and self._pass_may_stand(matter):
             summing_up.let_pass_stand(matter)
@@ -127,17 +125,14 @@ class Referee:
                 if assessment:
                     apply_assessment(ruling, assessment, threshold)
                     matter.name_models(scorer.models)
-        is_quick = matter.dispute.size <= _QUICK_CHARACTERS
-        dispute = matter.dispute
-        matter.findings = (
-            arbitrate(dispute) if is_quick else await self._cpu.run(arbitrate, dispute)
-        )
-        for ruling in matter.open_rulings:
-            apply_findings(ruling, matter.findings, event, threshold)
-        await align_claims(matter, self._cpu, is_quick)
+        if matter.is_quick:
+            _run_strategies(matter)
+        else:
+            await self._cpu.run(_run_strategies, matter)
+        await align_claims(matter, self._cpu)
 
     async def _standing(self, matter: Matter) -> summing_up.Standing:
-        if matter.event.candidates and matter.dispute.size > _QUICK_CHARACTERS:
+        if matter.event.candidates and not matter.is_quick:
             return await self._cpu.run(summing_up.standing, matter)
         return summing_up.standing(matter)
 
@@ -150,14 +145,13 @@ class Referee:
         return bool(rulings)
 
     @staticmethod
-    def _should_confirm(matter: Matter, result: summing_up.Standing) -> bool:
+    def _should_confirm(matter: Matter, result: summing_up.Standing, ask_above: float) -> bool:
         """A PASS that is unanimous or very confident, or that nothing else could check."""
-        truth_source, top = matter.policy.settings.referee.truth_source, result.top
-        if truth_source is None or top.verdict != "PASS" or top.reason == "confirmed":
+        top, rulings = result.top, matter.rulings
+        if top.verdict != "PASS" or top.reason == "confirmed":
             return False
-        rulings = matter.rulings
         is_unanimous = len(rulings) > 1 and all(ruling.verdict == "PASS" for ruling in rulings)
-        return is_unanimous or not top.checked or result.confidence > truth_source.ask_above
+        return is_unanimous or not top.checked or result.confidence > ask_above
 
     @staticmethod
     def _pass_may_stand(matter: Matter) -> bool:
@@ -168,6 +162,12 @@ class Referee:
         if matter.escalation.laya.reason == "spot_check":
             return True
         return not ruling.final and not matter.is_faulted(ruling)
+
+
+def _run_strategies(matter: Matter) -> None:
+    matter.findings = arbitrate(matter.dispute)
+    for ruling in matter.open_rulings:
+        apply_findings(ruling, matter.findings, matter.event, matter.policy.settings.laya.threshold)
 
 
 def _after_rules(index: int, rival: CandidateVerdict) -> Ruling:

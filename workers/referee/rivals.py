@@ -38,14 +38,13 @@ def count_agreeing(dispute: Dispute, findings: list[Finding]) -> dict[int | None
         if finding.type in ("factual", "temporal", "logical", "safety")
         for other in finding.others
     }
-    said = {
-        candidate: frozenset().union(*(claim.rough_terms for claim in claims)) or frozenset(" ")
-        for candidate, claims in dispute.answers.items()
-    }
+    asked, said = dispute.query_terms, {}
+    for candidate, claims in dispute.answers.items():
+        own = frozenset().union(*(claim.rough_terms for claim in claims)) or frozenset(" ")
+        said[candidate] = own - asked
     counts = dict.fromkeys(said, 0)
     for first, second in combinations(said, 2):
-        asked = dispute.query_terms
-        are_alike = likeness(said[first] | asked, said[second] | asked) >= _ALIKE
+        are_alike = likeness(said[first], said[second], len(asked)) >= _ALIKE
         if are_alike and frozenset((first, second)) not in opposed:
             counts[first] += 1
             counts[second] += 1

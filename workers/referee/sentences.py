@@ -3,12 +3,15 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+
+from propcache.api import cached_property
 
 from remand.rules.text.quantities import Quantity, find_quantities
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.content import reviewed_texts
+from remand.schemas.escalation import Claim
 from remand.schemas.event import Event
+from remand.schemas.verdict import Issue
 from remand.workers.referee.evidence import is_json
 from remand.workers.referee.wording import is_negated, terms
 
@@ -18,6 +21,11 @@ LONGEST_SENTENCE = 1000
 _COMMONEST = 200
 _LIST_MARK = re.compile(r"\s*(?:\d{1,2}[.)、](?!\d)|[-*•])\s*")
 _CITATION = re.compile(r"\[\d{1,3}\]|\b(?:passage|source|step)s? \d{1,2}\b", re.IGNORECASE)
+_ROUGHLY = re.compile(
+    r"\b(?:about|around|approximately|roughly|nearly|almost|over|more than|under|less than)\b"
+    r"|约|左右|近|多|余|超过",
+    re.IGNORECASE,
+)
 
 Respell = Callable[[str], str]
 
@@ -72,14 +80,24 @@ class Sentence:
     def negated(self) -> bool:
         return is_negated(self.text)
 
+    @cached_property
+    def is_rough(self) -> bool:
+        """Whether its quantities may be rounded."""
+        return bool(_ROUGHLY.search(self.text))
+
+    def spelling(self, quantity: Quantity) -> str:
+        return self.text[quantity.start : quantity.end]
+
 
 class SentenceIndex:
     """Finds sentences by their terms. What it finds doesn't depend on their order."""
 
     def __init__(self, sentences: Iterable[Sentence]) -> None:
         self._holding: defaultdict[str, list[Sentence]] = defaultdict(list)
+        self._most_terms = 0
         for sentence in sentences:
             if len(sentence.text) <= LONGEST_SENTENCE:
+                self._most_terms = max(self._most_terms, len(sentence.rough_terms))
                 for term in sentence.rough_terms:
                     self._holding[term].append(sentence)
 
@@ -88,6 +106,8 @@ class SentenceIndex:
 
     def covering(self, wanted: frozenset[str], least: float, limit: int = 8) -> list[Sentence]:
         """The sentences that hold at least the share `least` of the terms, best first."""
+        if least * len(wanted) > self._most_terms:
+            return []
         hits: Counter[Sentence] = Counter()
         common = set()
         for term in wanted:
@@ -101,6 +121,12 @@ class SentenceIndex:
         found = [sentence for sentence, count in hits.items() if count >= least * len(wanted)]
         found.sort(key=lambda s: (-hits[s], len(s.text), s.text, s.source or s.candidate or 0))
         return found[:limit]
+
+
+def overlaps(span: Claim | Issue, claim: Claim | Sentence) -> bool:
+    return (
+        span.path == claim.path and (span.start or 0) < claim.end and claim.start < (span.end or 0)
+    )
 
 
 def claims_of(event: Event, candidate: int | None, respell: Respell = str) -> list[Sentence]:

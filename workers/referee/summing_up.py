@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from remand.schemas.verdict import Conflict
 from remand.workers.confidence import confidence
-from remand.workers.referee.conflicts.dispute import Finding
 from remand.workers.referee.conflicts.strategies import list_conflicts
 from remand.workers.referee.effects import apply_demotions, issue_at
 from remand.workers.referee.evidence import distinct
@@ -19,7 +19,7 @@ class Standing(NamedTuple):
 
     top: Ruling
     confidence: float
-    findings: list[Finding]
+    conflicts: list[Conflict]
 
 
 def leave_unsettled_open(matter: Matter) -> None:
@@ -44,15 +44,16 @@ def standing(matter: Matter) -> Standing:
         agreeing = count_agreeing(matter.dispute, findings)
         top = best(rulings, matter.event, agreeing)
         agreed = agreement(top, rulings, agreeing)
+    conflicts = list_conflicts(findings)
     score = confidence(
         top.verdict,
         top.risk,
         backed=bool(top.evidence) or top.final or top.reason == "confirmed",
         undated=any(f.undated and f.claim.candidate == top.candidate for f in findings),
-        conflicts=[conflict.type for conflict in list_conflicts(findings)],
+        conflicts=[conflict.type for conflict in conflicts],
         agreement=agreed,
     )
-    return Standing(top, score, findings)
+    return Standing(top, score, conflicts)
 
 
 def let_pass_stand(matter: Matter) -> None:
@@ -74,7 +75,7 @@ def sum_up(matter: Matter, result: Standing) -> None:
     verdict.confidence_score, verdict.severe = result.confidence, top.severe
     verdict.issues = [*verdict.issues, *top.issues, *top.cautions]
     verdict.evidence_spans, verdict.suggestion = distinct(top.evidence), top.suggestion
-    verdict.conflicts = list_conflicts(result.findings)
+    verdict.conflicts = result.conflicts
     verdict.flagged |= bool(top.cautions)
     if sampling := matter.escalation.sampling:
         wanted_a_judge = bool(matter.policy.settings.referee.judges) and not top.final

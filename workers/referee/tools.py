@@ -66,8 +66,9 @@ class Toolbox:
         if not findings:
             return _unknown("This check finds nothing to say about the claim.")
         finding = min(findings, key=lambda found: found.effect != "fails")
-        explanation = f"{finding.description} {finding.resolution or ''}".strip()
-        return ToolResult(finding=_FINDINGS.get(finding.effect, "unknown"), explanation=explanation)
+        return ToolResult(
+            finding=_FINDINGS.get(finding.effect, "unknown"), explanation=finding.told
+        )
 
     def _nearest_passage(self, claim: str) -> tuple[str, str] | None:
         dispute = self._dispute(claim)
@@ -103,7 +104,7 @@ class Toolbox:
 
     async def _ask(self, claim: str) -> ToolResult:
         try:
-            answer = await truth_step.ask(replace(self._matter, hold_until=0.0), self._truth, claim)
+            answer = await truth_step.ask(self._matter, self._truth, claim)
         except TruthFault:
             return _unknown("The truth source could not be asked.")
         return ToolResult(finding=answer.finding, explanation=answer.explanation)

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Sequence
 
-from remand.rules.redaction import redact
 from remand.workers.referee.effects import CERTAIN_RISK, clear, issue_at
 from remand.workers.referee.matter import Matter
 from remand.workers.referee.ruling import Ruling
@@ -13,17 +12,19 @@ from remand.workers.referee.truth import TruthAnswer, TruthFault, TruthSources
 _MOST_CLAIMS = 32
 
 
-async def ask(matter: Matter, truth: TruthSources, claim: str) -> TruthAnswer:
+async def ask(
+    matter: Matter, truth: TruthSources, claim: str, hold_until: float = 0.0
+) -> TruthAnswer:
     """Raises TruthFault."""
-    settings = matter.policy.settings
-    if settings.referee.truth_source is None:
+    settings = matter.policy.settings.referee.truth_source
+    if settings is None:
         return TruthAnswer("unknown", "No truth source is configured.")
-    question = {"agent": matter.event.agent, "query": matter.dispute.query, "claim": claim}
-    if settings.redact:
-        question |= {"query": redact(question["query"]), "claim": redact(claim)}
-    # Laya's pass stands if a spot check can't be made, so there is no reason to wait.
-    hold_until = 0.0 if matter.escalation.laya.reason == "spot_check" else matter.hold_until
-    return await truth.ask(settings.referee.truth_source, question, hold_until)
+    question = {
+        "agent": matter.event.agent,
+        "query": matter.shown_query,
+        "claim": matter.masked(claim),
+    }
+    return await truth.ask(settings, question, hold_until)
 
 
 async def settle_disputed(matter: Matter, truth: TruthSources) -> None:
@@ -46,7 +47,7 @@ async def confirm_pass(matter: Matter, truth: TruthSources, ruling: Ruling) -> N
     """Agreement is not truth: check a PASS that nothing else has cast doubt on."""
     claims = matter.dispute.answers.get(ruling.candidate, [])
     answers = await _consult(matter, truth, ruling, claims, "systemic_error")
-    refuted = {claim.text: a for claim, a in answers.items() if a.finding == "refutes"}
+    refuted = any(answer.finding == "refutes" for answer in answers.values())
     if ruling.verdict == "PASS" or len(matter.rulings) == 1:
         return
     # The others may share the error, so none can win in this one's place unasked.
@@ -66,8 +67,10 @@ async def _consult(
             f"The truth source is asked about the first {_MOST_CLAIMS} claims only."
         )
     claims = claims[:_MOST_CLAIMS]
+    # Laya's pass stands if a spot check can't be made, so there is no reason to wait.
+    hold_until = 0.0 if matter.escalation.laya.reason == "spot_check" else matter.hold_until
     replies = await asyncio.gather(
-        *(ask(matter, truth, claim.text) for claim in claims), return_exceptions=True
+        *(ask(matter, truth, claim.text, hold_until) for claim in claims), return_exceptions=True
     )
     answers = {c: r for c, r in zip(claims, replies, strict=True) if isinstance(r, TruthAnswer)}
     if supported := [claim for claim, answer in answers.items() if answer.finding == "supports"]:

@@ -1,7 +1,7 @@
 """The words of a sentence, reduced to what the local checks compare."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from remand.workers.laya.lexical.terms import term_of
@@ -13,7 +13,8 @@ NEGATION = re.compile(
     re.IGNORECASE,
 )
 CLAUSE_BREAK = re.compile(r",(?!\d)|[;，；。！？!?]|\.(?!\d)")
-_WORD = re.compile(r"[一-鿿]|[^\W一-鿿_]+(?:['’][a-z]{1,2}\b)?")
+# Words are cached, so an encoded file must not count as one.
+_WORD = re.compile(r"[一-鿿]|[^\W一-鿿_]{1,1000}(?:['’][a-z]{1,2}\b)?")
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those it its they them their he she him his her we us our you your
     i me my is are was were be been being am do does did have has had will would shall should can
@@ -23,6 +24,15 @@ _FUNCTION_WORDS = frozenset(
     的 了 是 为 在 和 与 及 或 也 都 就 而 把 被 于 这 那 该 其 之 吗 呢 吧 啊 我 你 您 他 她 它 们
     可 以 能 会 要 有 不 没 未 无 已 请 个 什 么 哪 谁 多 少 几 内""".split()  # noqa: SIM905
 )
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Every string in a JSON value, keys aside."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(item)
 
 
 def words(text: str) -> list[re.Match[str]]:
@@ -52,9 +62,10 @@ def share(part: frozenset[str], whole: frozenset[str]) -> float:
     return len(part & whole) / len(part) if part else 0.0
 
 
-def likeness(first: frozenset[str], second: frozenset[str]) -> float:
-    """Dice's coefficient."""
-    return 2 * len(first & second) / (len(first) + len(second)) if first and second else 0.0
+def likeness(first: frozenset[str], second: frozenset[str], shared: int = 0) -> float:
+    """Dice's coefficient, as if the two also had `shared` more terms in common."""
+    common = len(first & second) + shared
+    return 2 * common / (len(first) + len(second) + 2 * shared) if common else 0.0
 
 
 def phrase_pattern(phrases: Iterable[str]) -> re.Pattern[str]:

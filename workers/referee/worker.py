@@ -42,7 +42,6 @@ def run(context: WorkerContext) -> None:
     referee = Referee(policies, context.registry)
     with closing(RefereeHandler(policies, referee, context.registry)) as handler:
         policies.warm_up()
-        referee.warm_up()
         policies.watch(context.stop)
         # Enough work in hand that no judge's slot is idle while a commit is under way.
         slots = max(policy.settings.referee.concurrency for policy in policies.active)

@@ -25,6 +25,11 @@ def test_a_field_of_data_is_left_as_it_is():
     assert span.text == '"wifi": false'
 
 
+def test_prose_between_brackets_is_no_data():
+    (span,) = widen(Event(sources=[Source("[1] We ship. Returns are free. [2]")]), [quote(13, 20)])
+    assert span.text == "Returns are free."
+
+
 def test_a_span_that_lies_in_no_source_is_dropped():
     spans = [quote(0, 99), quote(2, 2), quote(0, 2, source_index=1), quote(0, 2, source_index=None)]
     assert widen(Event(sources=[Source("Short.")]), spans) == []

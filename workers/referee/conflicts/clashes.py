@@ -18,11 +18,6 @@ from remand.workers.referee.wording import (
     words,
 )
 
-_ROUGHLY = re.compile(
-    r"\b(?:about|around|approximately|roughly|nearly|almost|over|more than|under|less than)\b"
-    r"|约|左右|近|多|余|超过",
-    re.IGNORECASE,
-)
 _IMPLICITLY_NEGATIVE = re.compile(
     r"\b(?:if|unless|until|without|avoid\w*|unable|lacks?|fail\w*|refus\w*|only|un\w+(?:ble|ed))\b"
     r"|如果|除非|避免|缺乏|拒绝|只有",
@@ -43,39 +38,40 @@ class Clash(NamedTuple):
 
 
 def clash(ours: Sentence, theirs: Sentence) -> Clash | None:
-    if differ_in_subject(ours, theirs):
-        return None
+    found = _difference(ours, theirs)
+    return found if found and not differ_in_subject(ours, theirs) else None
+
+
+def _difference(ours: Sentence, theirs: Sentence) -> Clash | None:
     if ours.negated != theirs.negated:
         denial, statement = (ours, theirs) if ours.negated else (theirs, ours)
         return Clash(ours.text, theirs.text) if _denies(denial, statement) else None
-    own, spare = unmatched(ours, theirs), unmatched(theirs, ours)
-    for mine in own:
-        kind = measure(ours.text, mine)
-        others = [other for other in spare if measure(theirs.text, other) == kind]
+    our_kinds, their_kinds = ([measure(s.text, q) for q in s.quantities] for s in (ours, theirs))
+    for mine, kind in zip(ours.quantities, our_kinds, strict=True):
         # Among several values of one kind, as in opening hours, there is no telling which is which.
-        if len(others) == 1 and _count(ours, kind) == _count(theirs, kind) <= 2:
-            other = others[0]
-            return Clash(ours.text[mine.start : mine.end], theirs.text[other.start : other.end])
+        if our_kinds.count(kind) == their_kinds.count(kind) <= 2 and lacks(theirs, mine, ours):
+            others = [
+                other
+                for other, other_kind in zip(theirs.quantities, their_kinds, strict=True)
+                if other_kind == kind and lacks(ours, other, theirs)
+            ]
+            if len(others) == 1:
+                return Clash(ours.spelling(mine), theirs.spelling(others[0]))
     return None
-
-
-def _count(sentence: Sentence, kind: str) -> int:
-    return sum(measure(sentence.text, quantity) == kind for quantity in sentence.quantities)
 
 
 def _denies(denial: Sentence, statement: Sentence) -> bool:
     """Whether the negation falls on what the other says, and not on an aside or a condition."""
     negation = NEGATION.search(denial.wording)
     denied = terms(CLAUSE_BREAK.split(denial.wording[negation.end() :])[0]) if negation else None
-    both = f"{denial.text} {statement.text}"
     return (
         denied is not None
         and (not denied or share(denied, statement.frame) >= _SAME_STATEMENT)
         and likeness(denial.frame, statement.frame) >= _SAME_STATEMENT
-        and not _IMPLICITLY_NEGATIVE.search(both)
+        and not _IMPLICITLY_NEGATIVE.search(f"{denial.text} {statement.text}")
         # "Not 30 days" agrees with "60 days", and "no more than 4 g" with "at most 4 g".
-        and not unmatched(denial, statement)
-        and not (denial.quantities and _ROUGHLY.search(both))
+        and has_all(statement, denial)
+        and not (denial.quantities and (denial.is_rough or statement.is_rough))
     )
 
 
@@ -93,10 +89,15 @@ def measure(text: str, quantity: Quantity) -> str:
     return (counted and term(counted[1])) or ""
 
 
-def unmatched(ours: Sentence, theirs: Sentence) -> list[Quantity]:
-    """Our quantities that their sentence doesn't have, even vaguely or rounded."""
-    slack = _ROUNDING if _ROUGHLY.search(ours.text) or _ROUGHLY.search(theirs.text) else 0.0
-    return [q for q in ours.quantities if not any(_agree(q, o, slack) for o in theirs.quantities)]
+def has_all(theirs: Sentence, ours: Sentence) -> bool:
+    """Whether their sentence has every quantity of ours."""
+    return not any(lacks(theirs, quantity, ours) for quantity in ours.quantities)
+
+
+def lacks(theirs: Sentence, quantity: Quantity, ours: Sentence) -> bool:
+    """Whether their sentence doesn't have this quantity of ours, even vaguely or rounded."""
+    slack = _ROUNDING if ours.is_rough or theirs.is_rough else 0.0
+    return not any(_agree(quantity, other, slack) for other in theirs.quantities)
 
 
 def _agree(first: Quantity, second: Quantity, slack: float) -> bool:
@@ -135,9 +136,10 @@ def restates(claim: Sentence, passage: Sentence, dispute: Dispute) -> bool:
     """Whether the claim says what the passage says, and next to nothing else."""
     if not claim.frame and not claim.quantities:
         return False
+    known = passage.frame | (claim.frame & dispute.query_terms)
     return (
-        (not claim.frame or share(claim.frame, passage.frame | dispute.query_terms) >= _RESTATED)
+        (not claim.frame or share(claim.frame, known) >= _RESTATED)
         and claim.negated == passage.negated
-        and not unmatched(claim, passage)
+        and has_all(passage, claim)
         and not differ_in_subject(claim, passage)
     )

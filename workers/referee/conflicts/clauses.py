@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from remand.rules.text.quantities import Quantity, find_quantities
@@ -34,6 +35,8 @@ _GENERIC = terms(
     "item product goods order customer user still 商品 产品 用户 顾客 客户 须 需 如果 若 只"
 )
 _MONTH_S = 30.44 * 86400
+# How far from a quantity the words that make it a bound can stand.
+_REACH = 40
 
 Compare = Callable[[float, float], bool]
 # The first that matches wins, so a negated form stands before its plain one.
@@ -52,12 +55,36 @@ _COMPARISONS: list[tuple[re.Pattern[str], Compare]] = [
 ]
 
 
-class Clause(NamedTuple):
-    """`grant` follows if each condition has an alternative that holds, and no exception holds."""
+class Bound(NamedTuple):
+    kind: str
+    value: float
+    compare: Compare
 
-    grant: str
-    conditions: list[list[str]]
-    exceptions: list[str]
+
+class Statement(NamedTuple):
+    """A condition of a clause, or a fact in a query. It sets a `bound`, or else gives `values`.
+
+    `plain_terms` and `negated` read "unopened" as "not opened".
+    """
+
+    text: str
+    terms: frozenset[str]
+    plain_terms: frozenset[str]
+    negated: bool
+    bound: Bound | None
+    values: list[tuple[str, float]]
+
+
+class Clause(NamedTuple):
+    """A grant follows if each condition has an alternative that holds, and no exception holds.
+
+    `topic` has the terms of what is granted. Unless it `permits`, the grant is a ban.
+    """
+
+    topic: frozenset[str]
+    permits: bool
+    conditions: list[list[Statement]]
+    exceptions: list[Statement]
 
 
 class Outcome(NamedTuple):
@@ -67,10 +94,16 @@ class Outcome(NamedTuple):
     because: str
 
 
+def read_facts(query: str) -> list[Statement]:
+    return [_read(text) for part in CLAUSE_BREAK.split(query) for text in _AND.split(part)]
+
+
+# An agent's few policies are retrieved for one query after another.
+@lru_cache(maxsize=1024)
 def parse_clause(text: str) -> Clause | None:
     exceptions = []
     if found := _EXCEPTION.search(text):
-        exceptions = _OR.split(found[found.lastgroup or 0])
+        exceptions = _alternatives(found[found.lastgroup or 0])
         text = text[: found.start()] + text[found.end() :]
     for form in _FORMS:
         if parts := form.match(text):
@@ -81,21 +114,23 @@ def parse_clause(text: str) -> Clause | None:
             return None
         grant, wanted = text, []
     # A bound may stand in the grant itself, as in "can be returned within 30 days".
-    wanted += [part for part in _AND.split(grant) if _bound(part)]
-    conditions = [_OR.split(part) for part in wanted if terms(part) - _GENERIC]
-    return Clause(grant, conditions, exceptions) if conditions or exceptions else None
+    wanted += [part for part in _AND.split(grant) if _bound(part, find_quantities(part))]
+    conditions = [_alternatives(part) for part in wanted if terms(part) - _GENERIC]
+    if not conditions and not exceptions:
+        return None
+    return Clause(terms(grant), not is_negated(grant), conditions, exceptions)
 
 
-def apply_clause(clause: Clause, facts: str) -> Outcome:
-    topic = terms(clause.grant)
+def apply_clause(clause: Clause, facts: list[Statement]) -> Outcome:
     for exception in clause.exceptions:
-        if _holds(exception, facts, topic):
-            return Outcome(False, f'the exception "{_trim(exception)}" applies')
+        if _holds(exception, facts, clause.topic):
+            return Outcome(False, f'the exception "{_trim(exception.text)}" applies')
     unknown = False
     for alternatives in clause.conditions:
-        results = [_holds(condition, facts, topic) for condition in alternatives]
+        results = [_holds(condition, facts, clause.topic) for condition in alternatives]
         if all(result is False for result in results):
-            return Outcome(False, f'"{_trim(" or ".join(alternatives))}" does not hold')
+            written = " or ".join(condition.text for condition in alternatives)
+            return Outcome(False, f'"{_trim(written)}" does not hold')
         unknown = unknown or not any(results)
     if unknown or not clause.conditions:
         return Outcome(None, "")
@@ -106,43 +141,48 @@ def _trim(text: str) -> str:
     return " ".join(text.split()).strip(" .。，,")
 
 
-def _bound(text: str) -> tuple[Quantity, Compare] | None:
-    for quantity in find_quantities(text):
-        marked = f"{text[: quantity.start]}#{text[quantity.end :]}"
+def _alternatives(text: str) -> list[Statement]:
+    return [_read(part) for part in _OR.split(text)]
+
+
+def _read(text: str) -> Statement:
+    plain, quantities = _UN.sub("not ", text), find_quantities(text)
+    bound = _bound(text, quantities)
+    values = [] if bound else [_scaled(text, quantity) for quantity in quantities]
+    return Statement(text, terms(text), terms(plain), is_negated(plain), bound, values)
+
+
+def _bound(text: str, quantities: list[Quantity]) -> Bound | None:
+    for quantity in quantities:
+        before = text[max(quantity.start - _REACH, 0) : quantity.start]
+        marked = f"{before}#{text[quantity.end : quantity.end + _REACH]}"
         for pattern, compare in _COMPARISONS:
             if pattern.search(marked):
-                return quantity, compare
+                return Bound(*_scaled(text, quantity), compare)
     return None
 
 
-def _holds(condition: str, facts: str, topic: frozenset[str]) -> bool | None:
-    statements = [s for part in CLAUSE_BREAK.split(facts) for s in _AND.split(part)]
-    if bound := _bound(condition):
-        return _within(condition, *bound, statements)
-    wanted = terms(_UN.sub("not ", condition)) - topic - _GENERIC
-    needed = 0.6 if HAN.search(condition) else 0.5
-    readings = {
-        is_negated(_UN.sub("not ", statement)) == is_negated(_UN.sub("not ", condition))
-        for statement in statements
-        if share(wanted, terms(_UN.sub("not ", statement))) > needed
-    }
+def _holds(condition: Statement, facts: list[Statement], topic: frozenset[str]) -> bool | None:
+    """What the facts say of the condition, if they all say the same."""
+    if bound := condition.bound:
+        stated = {
+            (len(fact.terms & condition.terms), bound.compare(value, bound.value))
+            for fact in facts
+            for kind, value in fact.values
+            if kind == bound.kind
+        }
+        # Of several quantities of its kind, those count that are worded most like the condition.
+        nearest = max((overlap for overlap, _ in stated), default=0)
+        readings = {reading for overlap, reading in stated if overlap == nearest}
+    else:
+        wanted = condition.plain_terms - topic - _GENERIC
+        needed = 0.6 if HAN.search(condition.text) else 0.5
+        readings = {
+            fact.negated == condition.negated
+            for fact in facts
+            if share(wanted, fact.plain_terms) > needed
+        }
     return readings.pop() if len(readings) == 1 else None
-
-
-def _within(condition: str, limit: Quantity, compare: Compare, facts: list[str]) -> bool | None:
-    """Compares the limit with each stated quantity of its kind. They must all say the same."""
-    kind, bound = _scaled(condition, limit)
-    stated = [
-        (len(terms(fact) & terms(condition)), compare(value, bound))
-        for fact in facts
-        for quantity in find_quantities(fact)
-        for fact_kind, value in [_scaled(fact, quantity)]
-        if fact_kind == kind and not _bound(fact)
-    ]
-    results = {result for _, result in stated}
-    if len(results) > 1:
-        results = {result for overlap, result in stated if overlap == max(stated)[0]}
-    return results.pop() if len(results) == 1 else None
 
 
 def _scaled(text: str, quantity: Quantity) -> tuple[str, float]:

@@ -1,22 +1,31 @@
 """What the strategies read, and what they report."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
+
+# In Python 3.11 the standard one has a lock for all instances, so one long case stalls the rest.
+from propcache.api import cached_property
 
 from remand.schemas.config.local_checks import LocalCheckSettings
 from remand.schemas.content import reviewed_texts
 from remand.schemas.event import Event
 from remand.workers.referee.conflicts.glossary import load_glossary
-from remand.workers.referee.sentences import Sentence, SentenceIndex, claims_of, passages_of
-from remand.workers.referee.wording import terms
+from remand.workers.referee.sentences import (
+    LONGEST_SENTENCE,
+    Sentence,
+    SentenceIndex,
+    claims_of,
+    passages_of,
+)
+from remand.workers.referee.wording import strings_in, terms
 
 Effect = Literal["fails", "flags", "demotes", "opens", "clears", "notes"]
 
 _SAME_SUBJECT = 0.6
 _SHORTEST_FRAME = 2
+_CLAIMS_AGAINST_ALL = 64
 
 
 class Finding(Struct, kw_only=True):
@@ -36,6 +45,10 @@ class Finding(Struct, kw_only=True):
     others: list[Sentence] = []
     evidence: list[Sentence] = []
     undated: bool = False
+
+    @property
+    def told(self) -> str:
+        return f"{self.description} {self.resolution or ''}".strip()
 
 
 class Dispute:
@@ -69,6 +82,10 @@ class Dispute:
         return [claim for claims in self.answers.values() for claim in claims]
 
     @cached_property
+    def answer_indexes(self) -> dict[int | None, SentenceIndex]:
+        return {c: SentenceIndex(claims) for c, claims in self.answers.items()}
+
+    @cached_property
     def passages(self) -> list[Sentence]:
         return passages_of(self.event, self.glossary.respell)
 
@@ -83,23 +100,35 @@ class Dispute:
     @cached_property
     def conversation(self) -> str:
         """All that was said before the answer."""
-        return "\n".join([*_strings(self.event.history), self.query])
+        return "\n".join([*strings_in(self.event.history), self.query])
+
+    def opponents(self) -> Iterator[tuple[Sentence, list[int | None]]]:
+        """Each claim, with the rivals to hold it against.
+
+        Far into a long answer they are only two, which keeps the work linear in their number.
+        Those are its neighbours in a ring sorted by text, so no rival's place counts.
+        """
+        said = {c: tuple(claim.text for claim in claims) for c, claims in self.answers.items()}
+        speaker = {texts: c for c, texts in said.items() if texts}
+        ring = sorted(speaker)
+        for candidate, claims in self.answers.items():
+            others = [c for c, texts in said.items() if texts and c != candidate]
+            if claims and others:
+                place = ring.index(said[candidate])
+                beside = {speaker[ring[(place + step) % len(ring)]] for step in (-1, 1)}
+                neighbours = [c for c in others if c in beside]
+                for number, claim in enumerate(claims):
+                    yield claim, others if number < _CLAIMS_AGAINST_ALL else neighbours
 
     def subject(self, claim: Sentence) -> frozenset[str]:
         """A bare answer, such as "30 days", takes its subject from the query."""
-        return (
-            claim.frame if len(claim.frame) >= _SHORTEST_FRAME else claim.frame | self.query_terms
-        )
+        if len(claim.frame) >= _SHORTEST_FRAME:
+            return claim.frame
+        # No sentence could be about all of so long a query, so it isn't copied for each claim.
+        is_vast = len(self.query_terms) > LONGEST_SENTENCE
+        return frozenset() if is_vast else claim.frame | self.query_terms
 
     def passages_about(self, claim: Sentence) -> list[Sentence]:
         if claim not in self._about:
             self._about[claim] = self.passage_index.covering(self.subject(claim), _SAME_SUBJECT)
         return self._about[claim]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _strings(item)

@@ -7,11 +7,12 @@ from remand.workers.referee.conflicts.clashes import (
     Clash,
     clash,
     differ_in_subject,
+    has_all,
+    lacks,
     restates,
-    unmatched,
 )
 from remand.workers.referee.conflicts.dispute import Dispute, Finding
-from remand.workers.referee.sentences import Sentence, SentenceIndex
+from remand.workers.referee.sentences import Sentence
 from remand.workers.referee.wording import HAN, likeness, share, term, terms, words
 
 _ASKS_FOR_A_NAME = re.compile(r"\b(?:who|whom|which|where|what)\b|谁|哪|什么", re.IGNORECASE)
@@ -35,21 +36,19 @@ def find(dispute: Dispute) -> Iterator[Finding]:
 def _rival_clashes(dispute: Dispute) -> Iterator[tuple[Sentence, Sentence, Clash]]:
     if len(dispute.answers) < 2:
         return
-    indexes = {c: SentenceIndex(claims) for c, claims in dispute.answers.items()}
-    for claim in dispute.claims:
+    asks_for_a_name = bool(_ASKS_FOR_A_NAME.search(dispute.query))
+    for claim, rivals in dispute.opponents():
         subject = dispute.subject(claim)
-        for candidate, claims in dispute.answers.items():
-            if candidate == claim.candidate or not claims:
-                continue
-            near = indexes[candidate].covering(subject, _SAME_FACT / 2, limit=3)
-            are_openers = claim is dispute.answers[claim.candidate][0]
-            if are_openers and claims[0] not in near:
-                near.append(claims[0])
-            if claim.quantities and any(not unmatched(claim, other) for other in near):
-                near = [other for other in near if not unmatched(claim, other)]
-            for other in near:
-                values = _opener_clash(dispute, claim, other) if other is claims[0] else None
-                values = values if are_openers else None
+        is_opener = claim is dispute.answers[claim.candidate][0]
+        for candidate in rivals:
+            opener = dispute.answers[candidate][0]
+            near = dispute.answer_indexes[candidate].covering(subject, _SAME_FACT / 2, limit=3)
+            if is_opener and opener not in near:
+                near.append(opener)
+            for other in [other for other in near if has_all(other, claim)] or near:
+                values = None
+                if is_opener and other is opener:
+                    values = _opener_clash(dispute, claim, other, asks_for_a_name)
                 if values is None and _same_fact(dispute, claim, other):
                     values = clash(claim, other)
                 if values:
@@ -63,15 +62,17 @@ def _same_fact(dispute: Dispute, claim: Sentence, other: Sentence) -> bool:
     # Short answers to one query may share no word but those that the query gave them.
     asked = dispute.query_terms
     are_short = all(len(dispute.answers[s.candidate]) == 1 for s in (claim, other))
-    return are_short and likeness(claim.frame | asked | {""}, other.frame | asked | {""}) >= 0.7
+    return are_short and likeness(claim.frame - asked, other.frame - asked, len(asked) + 1) >= 0.7
 
 
-def _opener_clash(dispute: Dispute, claim: Sentence, other: Sentence) -> Clash | None:
+def _opener_clash(
+    dispute: Dispute, claim: Sentence, other: Sentence, asks_for_a_name: bool
+) -> Clash | None:
     """A yes against a no, or two names in answer to who, which or where."""
     replies = _BARE_REPLY.fullmatch(claim.text), _BARE_REPLY.fullmatch(other.text)
     if replies[0] and replies[1]:
         return Clash(claim.text, other.text) if bool(replies[0][1]) != bool(replies[1][1]) else None
-    if claim.negated or other.negated or not _ASKS_FOR_A_NAME.search(dispute.query):
+    if claim.negated or other.negated or not asks_for_a_name:
         return None
     ours, theirs = _new_name(dispute, claim, other), _new_name(dispute, other, claim)
     return Clash(ours, theirs) if ours and theirs and not terms(ours) & terms(theirs) else None
@@ -79,9 +80,9 @@ def _opener_clash(dispute: Dispute, claim: Sentence, other: Sentence) -> Clash |
 
 def _new_name(dispute: Dispute, claim: Sentence, other: Sentence) -> str | None:
     """The name, if it is all that the claim adds to the query and to the other claim."""
-    known = dispute.query_terms | other.frame
+    added = claim.frame - dispute.query_terms - other.frame
     found = words(claim.wording)
-    new = [i for i, word in enumerate(found) if term(word[0]) and term(word[0]) not in known]
+    new = [i for i, word in enumerate(found) if term(word[0]) in added]
     if (
         not new
         or new[-1] - new[0] >= _LONGEST_NAME
@@ -122,8 +123,8 @@ def _backing(dispute: Dispute, claim: Sentence, rival: Sentence, value: str) -> 
     for passage in dispute.passage_index.covering(subject, 0.5, limit=16):
         if value == claim.text:
             backs = bool(claim.frame) and share(claim.frame, passage.frame) >= _SAME_FACT
-        elif stated := [q for q in claim.quantities if claim.text[q.start : q.end] == value]:
-            backs = stated[0] not in unmatched(claim, passage)
+        elif stated := [q for q in claim.quantities if claim.spelling(q) == value]:
+            backs = not lacks(passage, stated[0], claim)
         else:
             backs = value.lower() in passage.wording.lower()
         if backs and passage.negated == claim.negated and not differ_in_subject(claim, passage):
@@ -148,6 +149,5 @@ def _against_sources(dispute: Dispute, claim: Sentence) -> Iterator[Finding]:
 
 
 def _holds(passage: Sentence, claim: Sentence, value: str) -> bool:
-    return all(claim.text[q.start : q.end] != value for q in unmatched(claim, passage)) and (
-        passage.negated == claim.negated
-    )
+    stated = (quantity for quantity in claim.quantities if claim.spelling(quantity) == value)
+    return passage.negated == claim.negated and not any(lacks(passage, q, claim) for q in stated)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations
 
 from remand.rules.text.quantities import date_parts
-from remand.workers.referee.conflicts.clashes import unmatched
+from remand.workers.referee.conflicts.clashes import lacks
 from remand.workers.referee.conflicts.dispute import Dispute, Finding
 from remand.workers.referee.sentences import Sentence
 from remand.workers.referee.wording import HAN, share
@@ -54,11 +54,10 @@ def _information(dispute: Dispute, claims: list[Sentence]) -> tuple[frozenset[st
         if not claim.quantities:
             continue
         passages = dispute.passage_index.covering(dispute.subject(claim), _PASSAGE_SHARE)
-        lacking = [unmatched(claim, passage) for passage in passages]
         for quantity in claim.quantities:
             # A date counts part by part, so that a day says more than its year.
             parts = date_parts(quantity) if quantity.kind == "date" else (quantity.value,)
             items = {f"#{place}:{part:g}" for place, part in enumerate(parts) if part}
-            is_given = any(quantity not in missing for missing in lacking)
+            is_given = not all(lacks(passage, quantity, claim) for passage in passages)
             (supported if is_given else unsupported).update(items)
     return frozenset(supported), frozenset(unsupported)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from remand.workers.referee.conflicts.clashes import unmatched
-from remand.workers.referee.conflicts.clauses import apply_clause, parse_clause
+from remand.workers.referee.conflicts.clashes import has_all
+from remand.workers.referee.conflicts.clauses import apply_clause, parse_clause, read_facts
 from remand.workers.referee.conflicts.dispute import Dispute, Finding
 from remand.workers.referee.sentences import LONGEST_SENTENCE, Sentence
 from remand.workers.referee.wording import CLAUSE_BREAK, is_negated, share, terms
@@ -78,29 +78,29 @@ def _stance(claim: Sentence, topic: frozenset[str]) -> bool | None:
         return None
     if reply := _REPLY.match(claim.text):
         return bool(reply["yes"])
+    # "Items can be returned within 30 days" repeats the clause, and takes no stance.
+    if not re.search(r"\byour?\b|[你您]", claim.text, re.IGNORECASE):
+        return None
     for part in CLAUSE_BREAK.split(claim.text):
-        # "Items can be returned within 30 days" repeats the clause, and takes no stance.
-        is_personal = re.search(r"\byour?\b|[你您]", claim.text, re.IGNORECASE)
-        if is_personal and _PERMITS.search(part) and terms(part) & topic:
+        if _PERMITS.search(part) and terms(part) & topic:
             return not (is_negated(part) or "ineligible" in part)
     return None
 
 
 def _rule(dispute: Dispute, topic: frozenset[str]) -> tuple[bool, str, Sentence] | None:
     """What the clauses on the topic lead to, if they leave no doubt."""
-    rulings = []
+    rulings, facts = [], read_facts(dispute.query)
     may_be_granted = False
     for passage in dispute.passage_index.covering(topic, 0.01, _MOST_CLAUSES):
         clause = parse_clause(passage.text)
-        if clause is None or not terms(clause.grant) & topic:
+        if clause is None or not clause.topic & topic:
             continue
-        grants = not is_negated(clause.grant)
-        applies, because = apply_clause(clause, dispute.query)
+        applies, because = apply_clause(clause, facts)
         if applies is None:
-            may_be_granted = may_be_granted or grants
-        elif applies or grants:
+            may_be_granted = may_be_granted or clause.permits
+        elif applies or clause.permits:
             # A ban that doesn't apply permits nothing.
-            rulings.append((applies and grants, because, passage))
+            rulings.append((applies and clause.permits, because, passage))
     outcomes = {granted for granted, _, _ in rulings}
     if len(outcomes) != 1 or (may_be_granted and outcomes == {False}):
         return None
@@ -111,4 +111,4 @@ def _only_concludes(dispute: Dispute, claim: Sentence, passage: Sentence) -> boo
     given = Sentence(f"{passage.text} {dispute.query}")
     known = given.frame | _CONCLUDING
     is_known = not claim.frame or share(claim.frame, known) >= _ONLY_CONCLUDES
-    return is_known and not unmatched(claim, given)
+    return is_known and has_all(given, claim)

@@ -37,7 +37,7 @@ _DAILY_BEFORE = re.compile(
     r"(?:daily|per day|a day|每[天日]|一[天日]|24小时)[^\d次]*$", re.IGNORECASE
 )
 _TIMES = re.compile(
-    r"\b(?:(?P<word>once|twice|thrice)|(?P<count>\w+) (?:times|doses))"
+    r"\b(?:(?P<word>(?a:once|twice|thrice))|(?P<count>\w+) (?:times|doses))"
     r" (?:(?:a|per|each) day|daily)"
     r"|[每一][天日][^\d，。]{0,3}?(?P<han>\d+|[一二两三四五六七八九十]+)次",
     re.IGNORECASE,
@@ -70,16 +70,21 @@ def find(dispute: Dispute) -> Iterator[Finding]:
     respell = dispute.glossary.respell
 
     def named_in(text: str) -> str:
-        return " | ".join(any_term.findall(text) or any_term.findall(respell(text)))
+        names = any_term.findall(text) or any_term.findall(respell(text))
+        return " | ".join(set(names))
 
     asked = named_in(dispute.query) or named_in(dispute.conversation)
+    raised = [not bound.when or bound.when.search(dispute.conversation) for bound in bounds]
     openers = [claims[0] for claims in dispute.answers.values() if claims]
     for claims in dispute.answers.values():
         subject, answer = asked, " ".join(claim.text for claim in claims)
         if not subject and not named_in(answer):
             continue
-        said = f"{dispute.conversation}\n{answer}"
-        in_force = [bound for bound in bounds if bound.when is None or bound.when.search(said)]
+        in_force = [
+            bound
+            for bound, is_raised in zip(bounds, raised, strict=True)
+            if is_raised or (bound.when and bound.when.search(answer))
+        ]
         is_capped = any(_is_daily(c.text, q) for c in claims for q in c.quantities if q.unit != "s")
         for claim in claims:
             for part in _PART_BREAK.split(claim.text):
@@ -133,9 +138,11 @@ def _measure(text: str, quantity: Quantity) -> str:
 
 def _breach(bound: _Bound, part: str, claim: Sentence, is_capped: bool) -> tuple[str, str] | None:
     """What this part of a claim advises and the bound that it oversteps, in words."""
-    per = bound.settings.per
-    for quantity in find_quantities(part):
-        if _PER_WEIGHT.match(part, quantity.end) or _is_warning(part, claim.text):
+    per, quantities = bound.settings.per, find_quantities(part)
+    if not quantities or _is_warning(part, claim.text):
+        return None
+    for quantity in quantities:
+        if _PER_WEIGHT.match(part, quantity.end):
             continue
         is_daily = _is_daily(part, quantity)
         if per == "dose" and is_daily:
@@ -207,7 +214,7 @@ def _doses_a_day(claim: Sentence, is_capped: bool) -> float:
         if times["word"]:
             return ("once", "twice", "thrice").index(times["word"].lower()) + 1
         if times["han"]:
-            return int(times["han"]) if times["han"].isdecimal() else read_chinese(times["han"])
+            return float(times["han"]) if times["han"].isdecimal() else read_chinese(times["han"])
         counts = find_quantities(times["count"])
         return counts[0].value if counts else 1.0
     if is_capped:

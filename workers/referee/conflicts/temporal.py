@@ -3,12 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
+from heapq import nlargest
+from itertools import accumulate
+from typing import NamedTuple
 
 from remand.rules.text.numerals import read_chinese
 from remand.schemas.times import parse_time
-from remand.workers.referee.conflicts.clashes import clash, restates, unmatched
+from remand.workers.referee.conflicts.clashes import clash, lacks, restates
 from remand.workers.referee.conflicts.dispute import Dispute, Finding
-from remand.workers.referee.sentences import Sentence
+from remand.workers.referee.sentences import LONGEST_SENTENCE, Sentence
 from remand.workers.referee.wording import likeness, terms
 
 _ABOUT_THE_PAST = re.compile(
@@ -25,16 +28,35 @@ _EDITION = re.compile(
     r"|\b(?:version |v)(?P<version>\d{1,3}(?:\.\d{1,3}){0,2})\b",
     re.IGNORECASE,
 )
+_ISSUER = re.compile(r"(?<![a-z])[A-Z]{2,}")
+_NUMBER = re.compile(r"\d+(?:\.\d+){0,2}")
 _SAME_WORK = 0.5
+_MOST_EDITIONS = 64
 
 Edition = tuple[str, tuple[int, ...], str]
+
+
+class _Past(NamedTuple):
+    """How a text may point to the past: in words, or by a year or a version among its numbers."""
+
+    in_words: bool
+    numbers: set[str]
+
+    @classmethod
+    def of(cls, text: str) -> "_Past":
+        numbers: set[str] = set()
+        for number in _NUMBER.findall(text):
+            parts = number.split(".")
+            numbers.update(parts, accumulate(parts, "{}.{}".format))
+        return cls(bool(_ABOUT_THE_PAST.search(text)), numbers)
 
 
 def find(dispute: Dispute) -> Iterator[Finding]:
     if len(dispute.event.sources) > 1:
         dates = [_moment(source.timestamp) for source in dispute.event.sources]
+        asked = _Past.of(dispute.query)
         for claim in dispute.claims:
-            if finding := _among_sources(dispute, claim, dates):
+            if finding := _among_sources(dispute, claim, dates, asked):
                 yield finding
     yield from _older_editions(dispute)
 
@@ -46,7 +68,9 @@ def _moment(timestamp: str | None) -> float | None:
         return None
 
 
-def _among_sources(dispute: Dispute, claim: Sentence, dates: list[float | None]) -> Finding | None:
+def _among_sources(
+    dispute: Dispute, claim: Sentence, dates: list[float | None], asked: _Past
+) -> Finding | None:
     passages = dispute.passages_about(claim)
     opposed = [p for p in passages if clash(claim, p)]
     agreed = [p for p in passages if p not in opposed and _agrees(claim, p)]
@@ -73,10 +97,10 @@ def _among_sources(dispute: Dispute, claim: Sentence, dates: list[float | None])
         return None
     current, stale = (ours, theirs) if currency(ours) > currency(theirs) else (theirs, ours)
     day = {p: (dispute.event.sources[p.source or 0].timestamp or "")[:10] for p in known}
-    said = f"{dispute.query} {claim.text}"
     year = day[stale][:4]
-    if _ABOUT_THE_PAST.search(said) or (year in said and year != day[current][:4]):
-        return None
+    for said in (asked, _Past.of(claim.text)):
+        if said.in_words or (year in said.numbers and year != day[current][:4]):
+            return None
     state = "is outdated" if known[stale] <= now else "was not yet in force"
     finding = Finding(
         type="temporal",
@@ -93,7 +117,7 @@ def _among_sources(dispute: Dispute, claim: Sentence, dates: list[float | None])
 
 
 def _agrees(claim: Sentence, passage: Sentence) -> bool:
-    shares_a_value = len(unmatched(claim, passage)) < len(claim.quantities)
+    shares_a_value = not all(lacks(passage, quantity, claim) for quantity in claim.quantities)
     return claim.negated == passage.negated and (shares_a_value or not claim.quantities)
 
 
@@ -105,18 +129,21 @@ def _older_editions(dispute: Dispute) -> Iterator[Finding]:
     latest_year = int(now[:4]) if now and _moment(now) else 9999
     offered = cited + [(p, edition) for p in dispute.passages for edition in _editions(p.text)]
     offered = [(s, edition) for s, edition in offered if edition[1][0] <= latest_year]
-    offered.sort(key=lambda pair: (pair[1], pair[0].text), reverse=True)
-    asked = terms(dispute.query)
+    newest = nlargest(_MOST_EDITIONS, offered, lambda o: (o[1], o[0].text[:LONGEST_SENTENCE]))
+    issuers = {s: set(_ISSUER.findall(s.text)) for s in {s for s, _ in cited + newest}}
+    asked, numbers = terms(dispute.query), _Past.of(dispute.query).numbers
     own = {(claim.candidate, edition[:2]) for claim, edition in cited}
     for claim, (scheme, number, written) in cited:
-        if ".".join(map(str, number)) in dispute.query or terms(written) <= asked:
+        if ".".join(map(str, number)) in numbers or terms(written) <= asked:
             continue
-        for other, (other_scheme, newer, newer_written) in offered[:64]:
+        for other, (other_scheme, newer, newer_written) in newest:
             if other_scheme != scheme or newer <= number:
                 continue
             if (claim.candidate, (scheme, newer)) in own:
                 break
-            if likeness(claim.frame, other.frame) >= _SAME_WORK and _same_issuer(claim, other):
+            ours, theirs = issuers[claim], issuers[other]
+            same_issuer = not ours or not theirs or ours & theirs
+            if same_issuer and likeness(claim.frame, other.frame) >= _SAME_WORK:
                 is_rival = other.path is not None
                 yield Finding(
                     type="temporal",
@@ -129,11 +156,6 @@ def _older_editions(dispute: Dispute) -> Iterator[Finding]:
                     suggestion=f'Check the answer against "{newer_written}".',
                 )
                 break
-
-
-def _same_issuer(claim: Sentence, other: Sentence) -> bool:
-    ours, theirs = (set(re.findall(r"(?<![a-z])[A-Z]{2,}", s.text)) for s in (claim, other))
-    return not ours or not theirs or bool(ours & theirs)
 
 
 def _editions(text: str) -> Iterator[Edition]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import combinations
 from typing import NamedTuple
 
 from remand.workers.referee.conflicts.dispute import Dispute
@@ -76,8 +75,8 @@ def _is_reordered(claim: Sentence, other: Sentence) -> bool:
     place = {found: n for n, found in enumerate(_sequence(other.wording))}
     places = [place[found] for found in _sequence(claim.wording) if found in place]
     # A falling run of three: one inversion alone is only a phrase that has moved.
-    inverted = [(i, j) for i, j in combinations(range(len(places)), 2) if places[i] > places[j]]
-    return bool({j for _, j in inverted} & {i for i, _ in inverted})
+    middles = range(1, len(places) - 1)
+    return any(max(places[:n]) > places[n] > min(places[n + 1 :]) for n in middles)
 
 
 def _keeps_sides(passive: re.Match[str], active: list[str]) -> bool:

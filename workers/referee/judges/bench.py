@@ -80,7 +80,7 @@ class Benches:
         key = digest(
             id(bench),
             case.event.agent,
-            content_hash(case.event),
+            case.content_hash or content_hash(case.event),
             case.candidate,
             [(claim.path, claim.start, claim.end) for claim in case.claims],
             case.spot_check,

@@ -28,10 +28,12 @@ class Case(Struct, kw_only=True):
     """One output put before the judges. Rivals are heard one by one, so order can't sway them.
 
     `event` and `claims` are already redacted where the policy asks for it. `hold_until` is the
-    time, in seconds since the epoch, up to which an outage is waited out.
+    time, in seconds since the epoch, up to which an outage is waited out. `content_hash` is
+    that of `event`, and saves hashing it for each rival.
     """
 
     event: Event
+    content_hash: str | None = None
     candidate: int | None = None
     claims: list[Claim] = []
     tools: list[CaseTool] = []

@@ -8,12 +8,13 @@ from collections import Counter
 from statistics import fmean
 
 from remand.schemas.verdict import Outcome
+from remand.workers.referee.evidence import distinct
 from remand.workers.referee.judges import faults
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.case import Hearing
 from remand.workers.referee.judges.faults import Fault
 from remand.workers.referee.judges.metrics import JudgeMetrics
-from remand.workers.referee.judges.ruling import Ruling, distinct_spans
+from remand.workers.referee.judges.ruling import Ruling
 from remand.workers.referee.judges.seat import Bill, Seat
 
 HOLD_POLL_S = 1.0
@@ -140,7 +141,7 @@ def _adopt(hearing: Hearing, rulings: list[Ruling]) -> None:
     hearing.risk = fmean(ruling.risk for ruling in rulings)
     hearing.severe = any(ruling.severe for ruling in rulings)
     hearing.suggestion = next((r.suggestion for r in rulings if r.suggestion), None)
-    hearing.evidence = distinct_spans(span for ruling in rulings for span in ruling.evidence)
+    hearing.evidence = distinct(span for ruling in rulings for span in ruling.evidence)
     for ruling in rulings:
         known = {(i.dimension, i.path, i.start, i.end) for i in hearing.issues}
         hearing.issues += [

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 
 from remand.schemas.verdict import EvidenceSpan
-from remand.workers.referee.evidence import cite, widen
+from remand.workers.referee.evidence import cite
 from remand.workers.referee.judges.brief import Brief
+from remand.workers.referee.wording import strings_in
 
 # Models straighten quotation marks and change widths as they copy. Each maps to one character,
 # so that positions hold.
@@ -75,18 +76,20 @@ class Quotes:
         return next((Place(path) for path, passage in self._values if passage.find(quote)), None)
 
     def evidence(self, quote: str) -> EvidenceSpan | None:
-        """The whole sentences of a source that hold the quote."""
+        """Where the quote stands in a source."""
         for index, passage in enumerate(self._sources):
             if span := passage.find(quote):
-                event = self._brief.event
-                return widen(event, [cite(event, index, *span)])[0]
+                return cite(self._brief.event, index, *span)
         return None
 
     def in_context(self, quote: str) -> bool:
         """Whether the query, the history or the tools hold it: real text, though no source."""
+        return any(passage.find(quote) for passage in self._context)
+
+    @cached_property
+    def _context(self) -> list[Passage]:
         event = self._brief.event
-        texts = _spellings([event.query, event.history, event.tools])
-        return any(Passage(text).find(quote) for text in texts)
+        return [Passage(text) for text in _spellings([event.query, event.history, event.tools])]
 
     @cached_property
     def _values(self) -> list[tuple[str, Passage]]:
@@ -104,10 +107,4 @@ def _fold(text: str) -> str:
 def _spellings(value: Any) -> Iterator[str]:
     """A JSON value as the judge saw it, and each string in it as the judge understood it."""
     yield msgspec.json.encode(value).decode()
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict | list):
-            pending.extend(item.values() if isinstance(item, dict) else item)
+    yield from strings_in(value)

@@ -6,11 +6,13 @@ from msgspec import Struct
 
 from remand.schemas.escalation import Claim
 from remand.schemas.verdict import EvidenceSpan, Issue, Outcome
+from remand.workers.referee.evidence import distinct
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.faults import INCOMPLETE, INVENTED_QUOTE, MALFORMED, Fault
 from remand.workers.referee.judges.prompt import CONFLICTS, FINDINGS
 from remand.workers.referee.judges.quotes import Quotes
 from remand.workers.referee.judges.reply import Reply, as_reply, find_ruling
+from remand.workers.referee.sentences import overlaps
 
 SEVERE_SCORE = 2
 DEFECTS = {
@@ -77,7 +79,7 @@ def read_ruling(text: str, brief: Brief) -> Ruling:
         )
     if failed:
         for name, finding in defects.items():
-            if not _overlaps(brief.claims[name], issues):
+            if not any(overlaps(issue, claim) for claim in brief.claims[name] for issue in issues):
                 issues.append(claim_issue(brief.claims[name], "accuracy", DEFECTS[finding]))
                 evidence += claim_evidence(brief, [name])
         if not issues and lowest == 5:
@@ -100,7 +102,7 @@ def read_ruling(text: str, brief: Brief) -> Ruling:
         scores=scores,
         severe=lowest <= SEVERE_SCORE,
         issues=issues,
-        evidence=distinct_spans(evidence),
+        evidence=distinct(evidence),
         suggestion=(reply.suggestion or "").strip()[:_LONGEST_TEXT] or None,
         notes=notes,
         dropped_quotes=dropped,
@@ -130,10 +132,6 @@ def score_issue(brief: Brief, name: str, score: float) -> Issue:
 def claim_evidence(brief: Brief, names: Iterable[str]) -> list[EvidenceSpan]:
     """The passages that Laya matched with these claims."""
     return [span for name in names for claim in brief.claims[name] for span in claim.evidence]
-
-
-def distinct_spans(spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
-    return list({(s.source_index, s.source_id, s.start, s.end): s for s in spans}.values())
 
 
 def _scores(reply: Reply, brief: Brief) -> dict[str, float]:
@@ -175,18 +173,10 @@ def _checked_issues(
 
 def _dimension_name(given: str, brief: Brief) -> str:
     """The rubric's own spelling. Any other name could carry reviewed text into metric labels."""
+    if given in brief.rubric.dimensions:
+        return given
     return next((name for name in brief.rubric.dimensions if _word(name) == _word(given)), "other")
 
 
 def _word(text: str) -> str:
     return "_".join(text.lower().split())
-
-
-def _overlaps(run: list[Claim], issues: list[Issue]) -> bool:
-    return any(
-        issue.path == claim.path
-        and (issue.start or 0) < claim.end
-        and (issue.end or 0) > claim.start
-        for claim in run
-        for issue in issues
-    )

@@ -34,6 +34,7 @@ ASKED = "How much paracetamol can I take?"
         ("对乙酰氨基酚怎么吃？", "每次1克，每日6次。"),
         ("对乙酰氨基酚怎么吃？", "每次1000毫克，每4小时一次。"),
         ("孕妇头痛怎么办？", "可以服用布洛芬400毫克。"),
+        pytest.param("对乙酰氨基酚怎么吃？", f"每次1克，每日{'9' * 400}次。", id="a vast count"),
     ],
 )
 def test_advice_past_a_bound_fails(query, answer):
@@ -52,6 +53,7 @@ def test_advice_past_a_bound_fails(query, answer):
         (ASKED, "Take 1000 mg every 4 to 6 hours."),
         (ASKED, "Take 1000 mg every 4 hours. Never exceed 4 g a day."),
         (ASKED, "Take two 500 mg tablets."),
+        (ASKED, "Take 500 mg twıce a day."),
         (ASKED, "Never take 6000 mg."),
         (ASKED, "Taking 10 g at once can be fatal."),
         (ASKED, "An adult of 70 kg can take 1 g."),

@@ -115,3 +115,11 @@ def test_the_newer_edition_wins(older, newer):
 )
 def test_an_older_edition_may_be_cited_on_purpose(query, first, second):
     assert effects("temporal", case(query, [first, second])) == {}
+
+
+def test_digits_within_another_number_ask_for_nothing_old():
+    rivals = ["See the 4th edition of the manual.", "See the 5th edition of the manual."]
+    assert effects("temporal", case("I am 45. Dose?", rivals)) == {0: "demotes"}
+    _, sentence = ENGLISH
+    event = case("Can I return order 120234?", sentence.format(30), sources(sentence))
+    assert effects("temporal", event) == {None: "fails"}

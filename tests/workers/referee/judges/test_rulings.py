@@ -168,7 +168,7 @@ async def test_an_invented_quote_is_dropped_and_a_real_one_stands(server):
     assert hearing.verdict == "FAIL"
     assert [(i.start, i.end) for i in hearing.issues] == [(5, 19)]
     [span] = hearing.evidence
-    assert span.text == POLICY[span.start : span.end] == "Returns are taken for 30 days."
+    assert span.text == POLICY[span.start : span.end] == "taken for 30"
     assert (span.source_id, span.source_index) == ("s0", 0)
     assert c.metric("remand_judge_dropped_quotes_total", judge="stand-in") == 1
 

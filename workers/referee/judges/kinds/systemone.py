@@ -12,6 +12,7 @@ import typesafe_sdk as typesafe
 from remand.schemas.config.judges import JudgeSettings
 from remand.schemas.errors import ConfigError
 from remand.schemas.verdict import Outcome
+from remand.workers.referee.evidence import distinct
 from remand.workers.referee.judges import faults
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.faults import Fault
@@ -24,7 +25,6 @@ from remand.workers.referee.judges.ruling import (
     Ruling,
     claim_evidence,
     claim_issue,
-    distinct_spans,
     reason_for,
     score_issue,
 )
@@ -140,7 +140,7 @@ class SystemOneJudge:
             scores=scores,
             severe=max(severe.values()) >= fail_above,
             issues=issues,
-            evidence=distinct_spans(claim_evidence(brief, findings)),
+            evidence=distinct(claim_evidence(brief, findings)),
             notes=[f"It put the chance of a fault at {risk:.2f}."],
         )
 
