@@ -20,7 +20,7 @@ from remand.schemas.verdict import Verdict
 from remand.server.body_limit import BodyLimit
 from remand.server.guard import Guard, is_loopback
 from remand.server.metrics import RequestMetrics
-from remand.server.replies import Problem, describe, problem, reply
+from remand.server.replies import Problem, describe, faults_of, problem, reply
 from remand.server.review import JudgeReply, JudgeRequest
 
 _SHUTDOWN_S = 10
@@ -129,8 +129,7 @@ def _explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def bad_parameter(_: Request, error: RequestValidationError) -> Response:
-        faults = "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-        return problem(422, "invalid_parameter", faults)
+        return problem(422, "invalid_parameter", faults_of(error))
 
     @app.exception_handler(HTTPException)
     async def refused(_: Request, error: HTTPException) -> Response:

@@ -23,7 +23,9 @@ from remand.server.events import Accepted, Intake, events_router
 from remand.server.replies import describe
 from remand.server.review import review_router
 from remand.server.verdicts import Feed, verdicts_router
+from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.store import AuditStore
+from remand.workers.policies.reload import ConfigWatch
 from remand.workers.reviewer import Reviewer
 
 
@@ -41,6 +43,10 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
         reviewer = parts.enter_context(Reviewer(path or config, registry=registry))
         intake = parts.enter_context(closing(Intake(config)))
         store = parts.enter_context(closing(AuditStore(config)))
+        privacy, stopped = Privacy(config), threading.Event()
+        parts.callback(stopped.set)
+        # With no registry, since the reviewer's own watch reports a file that fails to load.
+        ConfigWatch(config, path, None, privacy.adopt).watch(stopped)
         warm_up = _WarmUp(reviewer)
 
         async def screen(event: Event) -> Verdict | Escalation:
@@ -51,7 +57,7 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
         app.include_router(events_router(config, intake))
         app.include_router(review_router(config, reviewer.areview, screen))
         app.include_router(verdicts_router(config, store, feeds))
-        app.include_router(console_router(config))
+        app.include_router(console_router(config, store, privacy))
         app.add_api_route("/", lambda: RedirectResponse("/console"), include_in_schema=False)
         serve(app, listener, end_streams)
         if warm_up.error:

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
 from msgspec import Struct
 from starlette.responses import Response
 
@@ -26,6 +27,10 @@ def reply(body: object, status: int = 200) -> Response:
 
 def problem(status: int, cause: str, detail: str) -> Response:
     return reply(Problem(cause, detail), status)
+
+
+def faults_of(error: RequestValidationError) -> str:
+    return "; ".join(f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
 
 
 def documented(

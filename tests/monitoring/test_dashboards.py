@@ -12,10 +12,12 @@ import pytest
 from remand.schemas.config.load import parse_config
 from remand.streams.handler import Output
 from remand.streams.send import Sender
+from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.rulings import Ruling, Rulings, Superseded
 from remand.workers.audit.store import AuditStore
 from tests.support.judge_server import JudgeServer
-from tests.support.prometheus import CHART, alert_rules, prometheus
+from tests.support.kubernetes import CHART
+from tests.support.prometheus import alert_rules, prometheus
 from tests.support.running import running
 
 BOARDS = [json.loads(path.read_text()) for path in sorted(CHART.glob("dashboards/*.json"))]
@@ -72,7 +74,7 @@ def test_every_panel_gets_an_answer_and_every_metric_is_documented(settings, tmp
         Sender(config) as sender,
         closing(AuditStore(config)) as store,
     ):
-        people = Rulings(config, store, sender.send)
+        people = Rulings(config, store, Privacy(config), sender.send)
         deadline = time.monotonic() + 180
         for n in itertools.count():
             sender.send(

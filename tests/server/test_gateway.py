@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
@@ -12,6 +13,7 @@ from openapi_spec_validator import validate
 from remand.schemas.config.load import as_config
 from remand.streams.scan import scan
 from tests.support.agent_model import RIGHT, WRONG
+from tests.support.audit import failed, store_records
 from tests.support.pipeline import workers
 from tests.support.serving import Serving
 from tests.support.wait import free_port, wait_until
@@ -157,6 +159,24 @@ def test_metrics_name_routes_and_never_paths(alone):
     metrics = alone.get("/metrics").text
     assert 'remand_http_requests_total{route="/v1/verdicts/{id:path}",status="503"}' in metrics
     assert "private-id" not in metrics
+
+
+def test_the_console_starts_to_redact_without_a_restart(tmp_path, kafka_settings):
+    settings = {**kafka_settings, "data_dir": str(tmp_path), "server": {"publish_timeout_s": 120}}
+    policy, card = {"laya": {"backend": "none"}}, "4111 1111 1111 1111"
+
+    def stored_note():
+        url = "/console/verdicts/verdict-a"
+        fields = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', client.get(url).text)
+        assert client.post(url, data=dict(fields, label="FAIL", note=card)).status_code == 303
+        return client.get("/v1/verdicts/verdict-a").json()["suggestion"]
+
+    store_records(as_config(settings), failed())
+    with gateway(tmp_path, {**settings, "policy": policy}) as client:
+        assert stored_note() == card
+        edited = {**settings, "policy": policy | {"redact": True}}
+        (tmp_path / "gateway.yaml").write_text(json.dumps(edited))
+        wait_until(lambda: stored_note() != card, interval_s=0.3)
 
 
 def test_an_event_goes_in_and_its_verdict_is_streamed_and_stored(

@@ -39,12 +39,12 @@ class Superseded(RemandError):
 
 class Rulings:
     def __init__(
-        self, config: Config, store: AuditStore, send: Callable[[Outputs], object]
+        self, config: Config, store: AuditStore, privacy: Privacy, send: Callable[[Outputs], object]
     ) -> None:
         self._config = config
         self._store = store
+        self._privacy = privacy
         self._send = send
-        self._privacy = Privacy(config)
 
     def record(self, ruling: Ruling) -> Verdict:
         """Returns the original. If the ruling can't be published, nothing is stored."""

@@ -11,6 +11,7 @@ from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.store import AuditStore
 from remand.workers.audit.upkeep import Upkeep
 from remand.workers.context import WorkerContext
+from remand.workers.policies.reload import ConfigWatch
 
 log = logging.getLogger(__name__)
 
@@ -19,12 +20,13 @@ _RETRY_S = 3.0
 
 def run(context: WorkerContext) -> None:
     config, registry = context.config, context.registry
+    privacy = Privacy(config)
+    ConfigWatch(config, context.config_path, registry, privacy.adopt).watch(context.stop)
     with ExitStack() as stack:
         store = stack.enter_context(closing(AuditStore(config)))
         bigquery = None
         if config.audit.bigquery:
             bigquery = stack.enter_context(closing(BigQuerySink(config.audit.bigquery)))
-        privacy = Privacy(config, context.config_path)
         handler = AuditHandler(config, store, privacy, registry, bigquery)
         while not _opens(store):
             if context.stop.wait(_RETRY_S):

@@ -1,7 +1,6 @@
 """`worker cache`: fill Redis from the verdict topic."""
 
 from remand.schemas.config.load import policy_for
-from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
@@ -9,19 +8,20 @@ from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.cache.entry import Entry, to_entry
 from remand.workers.cache.stores import Store, open_store
 from remand.workers.context import WorkerContext
+from remand.workers.policies.reload import ConfigWatch
 
 
 class CacheFiller(Handler):
     """Entries reach Redis before their offsets are committed, so an outage loses none."""
 
-    def __init__(self, config: Config, store: Store) -> None:
-        self._config = config
+    def __init__(self, watch: ConfigWatch, store: Store) -> None:
+        self._watch = watch
         self._store = store
         self._entries: list[Entry] = []
 
     def handle(self, record: Record) -> Outputs:
         verdict = decode_record(record.value, Verdict)
-        masked = policy_for(self._config, verdict.agent, verdict.policy_name).redact
+        masked = policy_for(self._watch.config, verdict.agent, verdict.policy_name).redact
         if entry := to_entry(verdict, masked=masked):
             self._entries.append(entry)
         return ()
@@ -37,4 +37,6 @@ def run(context: WorkerContext) -> None:
     config = context.config
     if not config.redis_url:
         raise ConfigError("the cache worker needs `redis_url`; without it Laya keeps its own cache")
-    context.run_loop([config.topics.verdicts], CacheFiller(config, open_store(config)))
+    watch = ConfigWatch(config, context.config_path, context.registry)
+    watch.watch(context.stop)
+    context.run_loop([config.topics.verdicts], CacheFiller(watch, open_store(config)))

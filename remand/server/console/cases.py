@@ -19,6 +19,7 @@ from remand.streams.send import NotDelivered, Sender
 from remand.workers.audit import browsing
 from remand.workers.audit.browsing import Entry
 from remand.workers.audit.originals import Originals, is_fetchable
+from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.rulings import Ruling, Rulings, Superseded
 from remand.workers.audit.spans import quoted_issues
 from remand.workers.audit.store import AuditStore
@@ -28,10 +29,10 @@ _NAME_COOKIE = "remand_reviewer"
 _YEAR_S = 365 * 86400
 
 
-def add_cases(router: APIRouter, config: Config, store: AuditStore) -> None:
+def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Privacy) -> None:
     sender = cache(lambda: Sender(config, config.server.publish_timeout_s))
-    originals = Originals(config)
-    rulings = Rulings(config, store, lambda outputs: sender().send(outputs))
+    originals = Originals(config, privacy)
+    rulings = Rulings(config, store, privacy, lambda outputs: sender().send(outputs))
 
     def onward(
         connection: Connection, request: Request, verdict: Verdict, week: int | None

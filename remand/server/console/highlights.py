@@ -9,6 +9,7 @@ import msgspec
 from jsonpointer import JsonPointer, JsonPointerException, escape
 
 from remand.schemas.verdict import EvidenceSpan, Verdict
+from remand.workers.audit.spans import as_text
 
 
 class Mark(NamedTuple):
@@ -75,8 +76,7 @@ class Highlights:
         if isinstance(value, str):
             yield from (Piece('"'), *cut(value, marks), Piece('"'))
         elif marks or not value or not isinstance(value, dict | list):
-            text = msgspec.json.format(msgspec.json.encode(value)).decode()
-            yield Piece(text.replace("\n", margin), "fault" if marks else None)
+            yield Piece(as_text(value).replace("\n", margin), "fault" if marks else None)
         else:
             named = isinstance(value, dict)
             yield Piece("{" if named else "[")

@@ -1,11 +1,10 @@
 """The console's routes, all under /console."""
 
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from importlib.resources import files
 
-from fastapi import APIRouter, FastAPI, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 
@@ -14,9 +13,11 @@ from remand.schemas.errors import RemandError
 from remand.server.console.cases import add_cases
 from remand.server.console.lists import add_lists
 from remand.server.console.rendering import HEADERS, render
+from remand.server.replies import faults_of
 from remand.workers.audit.browsing import choices
 from remand.workers.audit.estimates.arms import compare_arms
 from remand.workers.audit.estimates.report import build_report
+from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.rows import DAY_S
 from remand.workers.audit.store import AuditStore
 
@@ -35,8 +36,7 @@ class _PageRoute(APIRoute):
             except HTTPException as error:
                 status, problem = error.status_code, error.detail
             except RequestValidationError as error:
-                faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-                status, problem = 400, "; ".join(faults)
+                status, problem = 400, faults_of(error)
             except RemandError as error:
                 status, problem = 503, str(error)
             return render(request, "problem.html", status, problem=problem)
@@ -44,18 +44,11 @@ class _PageRoute(APIRoute):
         return handle_as_page
 
 
-def console_router(config: Config) -> APIRouter:
+def console_router(config: Config, store: AuditStore, privacy: Privacy) -> APIRouter:
     """Nothing is connected to until a page is asked for."""
-    store = AuditStore(config)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
-        store.close()
-
-    router = APIRouter(include_in_schema=False, route_class=_PageRoute, lifespan=lifespan)
+    router = APIRouter(include_in_schema=False, route_class=_PageRoute)
     add_lists(router, store)
-    add_cases(router, config, store)
+    add_cases(router, config, store, privacy)
 
     @router.get("/console/misses")
     def misses(request: Request) -> Response:

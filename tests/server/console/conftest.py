@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry
 
 from remand.server.base import base_app
 from remand.server.console.router import console_router
+from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.store import AuditStore
 from tests.support.audit import write_config
 
@@ -21,12 +22,10 @@ def console(tmp_path):
     def serving(**settings):
         _, config = write_config(tmp_path, **{"server": {"publish_timeout_s": 120}} | settings)
         app = base_app(config, CollectorRegistry())
-        app.include_router(console_router(config))
+        store = AuditStore(config)
+        app.include_router(console_router(config, store, Privacy(config)))
         server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-        with (
-            socket.create_server(("127.0.0.1", 0)) as listener,
-            closing(AuditStore(config)) as store,
-        ):
+        with socket.create_server(("127.0.0.1", 0)) as listener, closing(store):
             thread = threading.Thread(target=server.run, args=([listener],))
             url = f"http://127.0.0.1:{listener.getsockname()[1]}/console"
             thread.start()

@@ -1,4 +1,7 @@
 from contextlib import closing
+from functools import partial
+from itertools import count
+from pathlib import Path
 
 import msgspec
 import pytest
@@ -10,13 +13,15 @@ from remand.streams.handler import Output, Record
 from remand.streams.scan import scan
 from remand.streams.send import send
 from remand.streams.survey import Survey
-from remand.workers.audit import privacy, worker
+from remand.workers.audit import worker
 from remand.workers.audit.handler import AuditHandler
 from remand.workers.audit.privacy import Privacy
 from remand.workers.audit.rows import DAY_S
 from remand.workers.audit.store import AuditStore
+from remand.workers.context import WorkerContext
 from tests.support import audit
 from tests.support.audit import correction, counts, event, failed, judged, label, letter, passed
+from tests.support.pipeline import on_thread, workers
 from tests.support.wait import wait_until
 
 CARD = "4111 1111 1111 1111"
@@ -36,8 +41,9 @@ def test_replaying_the_topics_changes_no_count(kafka_settings, database_url, sto
     expected = {"verdicts": 201, "labels": 1, "corrections": 1, "dead_letters": 1, "tallied": 201}
     # A second consumer group reads every topic from its start again.
     for name, new in (("audit", 201), ("replay", 0)):
-        with audit.running(worker.run, name, config) as context:
-            wait_until(lambda: has_finished(config, name) and counts(store) == expected)  # noqa: B023
+        context = WorkerContext(name, config)
+        with on_thread(partial(worker.run, context), context.stop):
+            wait_until(lambda: counts(store) == expected and has_finished(config, name))  # noqa: B023
         assert counts(store) == expected
         metric = context.registry.get_sample_value
         assert metric("remand_audit_records_total", {"table": "verdicts"}) == new
@@ -46,7 +52,8 @@ def test_replaying_the_topics_changes_no_count(kafka_settings, database_url, sto
 def test_a_database_outage_loses_nothing(kafka_settings, postgres, tmp_path):
     _, config = audit.write_config(tmp_path, **kafka_settings, database_url=postgres.new_database())
     with closing(AuditStore(config)) as store:
-        with audit.running(worker.run, "audit", config) as context:
+        with workers(config, "audit") as contexts:
+            context = contexts["audit"]
             audit.publish(config, passed("before"))
             wait_until(lambda: store.latest("verdict-before"))
             postgres.stop()
@@ -75,14 +82,11 @@ def test_the_worker_prunes_estimates_and_keeps_the_samples_texts(kafka_settings,
         judged("fine", "PASS", sampling=drawn),
         *(passed(n, sampling=Sampling(0.5)) for n in range(2)),
     )
-    with (
-        closing(AuditStore(config)) as store,
-        audit.running(worker.run, "audit", config) as context,
-    ):
+    with closing(AuditStore(config)) as store, workers(config, "audit") as contexts:
 
         def rate(name):
             labels = {"agent": "support-bot", "bound": "estimate"}
-            return context.registry.get_sample_value(f"remand_{name}", labels)
+            return contexts["audit"].registry.get_sample_value(f"remand_{name}", labels)
 
         wait_until(lambda: rate("defect_rate") == pytest.approx(0.4))
         assert rate("laya_miss_rate") == 0.5 and rate("reviewer_recall") is None
@@ -117,13 +121,22 @@ def test_only_agents_whose_policy_says_so_are_redacted(tmp_path):
         assert CARD.encode() in stored_after(other)
 
 
-def test_redaction_follows_the_config_file_and_outlives_a_broken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(privacy, "_RELOAD_S", 0)
-    _, config = audit.write_config(tmp_path)
-    path, verdict = tmp_path / "remand.yaml", failed(event=event(output=CARD))
-    guard = Privacy(config, path)
-    assert guard.protect(verdict).event.output == CARD
-    for text in ("policy: {redact: true}", "policy: ["):
-        modified = path.stat().st_mtime_ns
-        wait_until(lambda: path.write_text(text) and path.stat().st_mtime_ns != modified)  # noqa: B023
-        assert guard.protect(verdict).event.output != CARD
+def test_redaction_follows_the_config_file_and_outlives_a_broken_one(kafka_settings, tmp_path):
+    path, config = audit.write_config(tmp_path, **kafka_settings)
+    names = count()
+
+    def stored_output():
+        audit.publish(config, verdict := failed(next(names), event=event(output=CARD)))
+        return wait_until(lambda: store.latest(verdict.verdict_id)).event.output
+
+    with (
+        closing(AuditStore(config)) as store,
+        workers(config, "audit", path=Path(path)) as contexts,
+    ):
+        assert stored_output() == CARD
+        audit.write_config(tmp_path, **kafka_settings, policy={"redact": True})
+        wait_until(lambda: stored_output() != CARD)
+        Path(path).write_text("policy: [")
+        metric = contexts["audit"].registry.get_sample_value
+        wait_until(lambda: metric("remand_policy_reload_ok") == 0)
+        assert stored_output() != CARD

@@ -1,5 +1,7 @@
 import time
 from contextlib import closing
+from itertools import count
+from pathlib import Path
 
 import pytest
 import redis
@@ -10,6 +12,8 @@ from remand.schemas.config.load import parse_config
 from remand.schemas.times import format_time
 from remand.workers.cache.entry import to_entry
 from remand.workers.cache.similar import pinned_terms
+from remand.workers.cache.stores import open_store
+from tests.support import audit
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.pipeline import await_verdicts, publish, workers
 from tests.support.wait import wait_until
@@ -119,6 +123,24 @@ def test_redis_holds_no_personal_data_under_redaction(redis_server):
     assert b"Call us" not in value
 
 
+def test_the_worker_starts_to_redact_without_a_restart(kafka_settings, redis_server, tmp_path):
+    settings = kafka_settings | {"redis_url": redis_server.url}
+    path, config = audit.write_config(tmp_path, **settings)
+    address, hashes = "ann.lee@mailbox.org", count()
+
+    def is_masked():
+        verdict = audit.failed(content_hash=str(next(hashes)), suggestion=f"Leave out {address}.")
+        audit.publish(config, verdict)
+        key = to_entry(verdict, masked=False).key
+        return address.encode() not in wait_until(lambda: store.get(key))
+
+    store = open_store(config)
+    with workers(config, "cache", path=Path(path)):
+        assert not is_masked()
+        audit.write_config(tmp_path, **settings, policy={"redact": True})
+        assert wait_until(is_masked)
+
+
 def test_the_worker_fills_redis_through_its_death_and_return(kafka_settings, redis_server):
     config = parse_config(kafka_settings | {"redis_url": redis_server.url, "policy": LEXICAL})
     sent = []
@@ -154,10 +176,10 @@ def test_without_redis_laya_learns_a_persons_ruling_from_the_topic(kafka_setting
         (first,) = await_verdicts(config, 1)
 
         def is_overruled():
-            count = len(await_verdicts(config, 1))
+            before = len(await_verdicts(config, 1))
             publish(config, overruled(first, "FAIL"), topic=config.topics.verdicts)
             publish(config, EVENT)
-            return any(v.cached and v.verdict == "FAIL" for v in await_verdicts(config, count + 2))
+            return any(v.cached and v.verdict == "FAIL" for v in await_verdicts(config, before + 2))
 
         assert wait_until(is_overruled)
 
