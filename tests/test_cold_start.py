@@ -1,21 +1,18 @@
 """The cold start of docs/console.md: judge everything in shadow, export, calibrate, enforce."""
 
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import yaml
 
 from remand.cli import main
 from remand.schemas.config.load import load_config
 from remand.schemas.event import Source
-from remand.workers.audit import worker as audit_worker
 from remand.workers.audit.store import AuditStore
-from remand.workers.referee import worker as referee_worker
-from remand.workers.screening import worker as laya_worker
 from tests.support import audit
 from tests.support.judge_server import JudgeServer
+from tests.support.pipeline import workers
 from tests.support.wait import wait_until
 
-WORKERS = {"laya": laya_worker, "referee": referee_worker, "audit": audit_worker}
 GOODS = ("lamp", "kettle", "chair", "heater", "router", "monitor", "blender")
 
 
@@ -36,10 +33,7 @@ def rule(request):
 
 
 def review(config, events):
-    with ExitStack() as stack:
-        for name, worker in WORKERS.items():
-            stack.enter_context(audit.running(worker.run, name, config))
-        store = stack.enter_context(closing(AuditStore(config)))
+    with workers(config, "laya", "referee", "audit"), closing(AuditStore(config)) as store:
         audit.publish(config, *events)
         return [wait_until(lambda id=event.id: store.latest(id), 300) for event in events]
 

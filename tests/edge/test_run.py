@@ -19,6 +19,7 @@ from remand.streams.send import send
 from remand.streams.topics import ensure_topics
 from tests.support.loops import await_records
 from tests.support.pipeline import workers
+from tests.support.running import RunningWorker
 from tests.support.serving import Serving
 from tests.support.wait import free_port, wait_until
 
@@ -48,10 +49,6 @@ def write_config(folder, **settings):
 
 def edge(path, *options):
     return Serving(path.parent, "edge", "run", "--config", path, "--port", "{port}", *options)
-
-
-def worker(path, name):
-    return Serving(path.parent, "worker", name, "--config", path, "--metrics-port", "{port}")
 
 
 def read(config, *topics):
@@ -154,7 +151,7 @@ def test_a_board_shares_partitions_with_a_server(tmp_path, kafka_settings):
         found = read(config, config.topics.verdicts, config.topics.escalations)
         return len(found) >= 200 and found
 
-    with worker(path, "laya") as server, edge(path, "--mode", "group") as board:
+    with RunningWorker("laya", path) as server, edge(path, "--mode", "group") as board:
         server.await_ok(), board.await_ok()
         wait_until(balanced, interval_s=0.2)
         values = [json.dumps(event(n)).encode() for n in range(200)]

@@ -12,7 +12,7 @@ import yaml
 
 from remand.cli import build_parser
 from remand.schemas.config.load import load_config
-from tests.support.kubernetes import program
+from tests.support.programs import program
 
 ROOT = Path(__file__).parents[2]
 TOKEN = "a-token-for-this-test"

@@ -1,9 +1,7 @@
 """Records and helpers for tests of the audit store and the console."""
 
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import msgspec
 import yaml
@@ -21,7 +19,6 @@ from remand.streams.scan import scan
 from remand.streams.send import send
 from remand.workers.audit import tables
 from remand.workers.audit.store import AuditStore
-from remand.workers.context import WorkerContext
 
 SOURCE = "Gift cards are final. Returns are taken for 30 days."
 OUTPUT = "Yes, within 90 days."
@@ -133,16 +130,3 @@ def counts(store):
         return totals | {
             "tallied": connection.scalar(select(func.sum(tables.tallies.c.total))) or 0
         }
-
-
-@contextmanager
-def running(run, name, config):
-    """A worker on a thread. Its failure fails the test."""
-    context = WorkerContext(name, config, stop=threading.Event())
-    with ThreadPoolExecutor(1) as thread:
-        ended = thread.submit(run, context)
-        try:
-            yield context
-        finally:
-            context.stop.set()
-            ended.result(120)

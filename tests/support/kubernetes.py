@@ -9,22 +9,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx2
-import pytest
 import yaml
 
-from remand.schemas.errors import RemandError
 from remand.streams.local.children import await_ready, free_port, start_child, stop_child
-from remand.streams.local.programs import conda_prefix
+from tests.support.programs import program
 
 CHART = Path(__file__).parents[2] / "helm" / "remand"
 MINIMAL = {"image": {"repository": "example/remand"}, "kafka": {"bootstrapServers": "kafka:9092"}}
-
-
-def program(package, name):
-    try:
-        return conda_prefix(package) / "bin" / name
-    except RemandError as error:
-        pytest.skip(str(error))
 
 
 def helm(*arguments, values=None, kubeconfig=os.devnull):

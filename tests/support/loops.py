@@ -11,6 +11,20 @@ from remand.streams.scan import scan
 from tests.support.wait import wait_until
 
 
+def start_thread(work):
+    """A future of the work's result. The thread is a daemon, so a hang can't outlast the tests."""
+    ended = Future()
+
+    def run():
+        try:
+            ended.set_result(work())
+        except BaseException as error:
+            ended.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return ended
+
+
 class RunningLoop:
     """A context manager. A failure of the loop fails the test."""
 
@@ -18,8 +32,7 @@ class RunningLoop:
         self.name, self.registry, self.stop = name, CollectorRegistry(), threading.Event()
         topics = topics or [config.topics.outputs]
         self.loop = StreamLoop(config, name, topics, handler, self.registry, **options)
-        self.ended = Future()
-        threading.Thread(target=self._run, daemon=True).start()
+        self.ended = start_thread(lambda: self.loop.run(self.stop))
 
     def metric(self, name, **labels):
         return self.registry.get_sample_value(f"remand_{name}", {"worker": self.name, **labels})
@@ -30,12 +43,6 @@ class RunningLoop:
     def __exit__(self, *_):
         self.stop.set()
         self.ended.result(120)
-
-    def _run(self):
-        try:
-            self.ended.set_result(self.loop.run(self.stop))
-        except BaseException as error:
-            self.ended.set_exception(error)
 
 
 class Copier(Handler):

@@ -1,7 +1,5 @@
 """Real workers on threads, and typed reading of their topics."""
 
-import threading
-from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 
 import msgspec
@@ -12,22 +10,14 @@ from remand.schemas.verdict import Verdict
 from remand.streams.handler import Output
 from remand.streams.send import send
 from remand.workers.context import WorkerContext
-from tests.support.loops import await_records
+from tests.support.loops import await_records, start_thread
 from tests.support.wait import wait_until
 
 
 @contextmanager
 def on_thread(work, stop):
     """Runs `work` until the block ends and sets `stop`. Its failure fails the test."""
-    ended = Future()
-
-    def run():
-        try:
-            ended.set_result(work())
-        except BaseException as error:
-            ended.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
+    ended = start_thread(work)
     try:
         yield ended
     finally:

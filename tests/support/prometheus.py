@@ -13,12 +13,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from remand.schemas.errors import RemandError
 from remand.schemas.folders import cache_path
 from remand.streams.local.children import await_ready, free_port, start_child, stop_child
-from remand.streams.local.programs import conda_prefix
+from tests.support.kubernetes import CHART
+from tests.support.programs import program
 
-CHART = Path(__file__).parents[2] / "helm" / "remand"
 ALERT_FILE = CHART / "alerts" / "rules.yaml"
 
 
@@ -50,13 +49,6 @@ def promtool():
     pytest.skip("promtool is not on PATH, and apt's packages don't hold it")
 
 
-def _server():
-    try:
-        return conda_prefix("prometheus") / "bin" / "prometheus"
-    except RemandError as error:
-        pytest.skip(str(error))
-
-
 @contextmanager
 def prometheus(folder, ports):
     """Scrapes the ports every 3 s. Yields a function from an API path to its `data`."""
@@ -76,7 +68,7 @@ def prometheus(folder, ports):
             return json.load(response)["data"]
 
     argv = [
-        _server(),
+        program("prometheus", "prometheus"),
         f"--config.file={config_file}",
         f"--storage.tsdb.path={folder / 'series'}",
         f"--web.listen-address={address}",

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import httpx2
+from prometheus_client.parser import text_string_to_metric_families
 
 from remand.streams.local.children import free_port, start_child, stop_child
 from tests.support.wait import wait_until
@@ -13,7 +14,7 @@ class Serving:
     """A context manager. `{port}` in an argument becomes a free loopback port."""
 
     def __init__(self, folder, *arguments, **options):
-        port = free_port()
+        self.port = port = free_port()
         self.log = folder / f"{port}.log"
         self.http = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
         arguments = [str(argument).replace("{port}", str(port)) for argument in arguments]
@@ -36,11 +37,14 @@ class Serving:
         wait_until(answers, 300, interval_s=0.1)
         return self
 
-    def metric(self, name):
-        """The sum over all its labels."""
-        lines = self.http.get("/metrics").text.splitlines()
-        found = (line for line in lines if line.startswith((f"{name} ", f"{name}{{")))
-        return sum(float(line.rpartition(" ")[2]) for line in found)
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.http.get("/metrics").text)
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
 
     def __enter__(self):
         return self

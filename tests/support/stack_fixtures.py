@@ -41,12 +41,9 @@ def kafka_settings(kafka):
 
 @pytest.fixture
 def redis_server():
-    from remand.streams.local.programs import conda_prefix
     from remand.streams.local.redis import LocalRedis
+    from tests.support.programs import program
 
-    try:
-        conda_prefix("redis-server")
-    except RemandError as error:
-        pytest.skip(str(error))
+    program("redis-server", "redis-server")
     with LocalRedis() as server:
         yield server

@@ -10,10 +10,10 @@ from remand.schemas.config.load import as_config
 from remand.schemas.errors import ConfigError
 from remand.streams.clients import connect
 from remand.streams.handler import Output
-from remand.streams.scan import scan
 from remand.streams.send import send
 from remand.workers.context import WorkerContext
 from remand.workers.ingest.worker import run
+from tests.support.loops import await_records
 from tests.support.pipeline import workers
 from tests.support.running import running
 from tests.support.spans import as_json, as_proto, chat, retrieval, root
@@ -36,11 +36,7 @@ def export(config, *values):
 
 
 def values(config, topic, count):
-    def read():
-        found = [record.value for record in scan(config, topic)]
-        return len(found) >= count and found
-
-    return wait_until(read, interval_s=0.3)
+    return [record.value for record in await_records(config, topic, count)]
 
 
 def test_spans_get_verdicts_that_go_back_to_the_tracing_tool(settings):
