@@ -53,9 +53,9 @@ def fill(store, total, start=0):
         store.add(make_verdict(number, now) for number in range(first, min(first + 1000, total)))
 
 
-def full_scans(store, id):
-    """The steps, in the plans of a story's queries, that read a whole table or index."""
-    queries = []
+def plans(store, query, *arguments):
+    """The plan of each statement that the query runs: SQLite's steps, or PostgreSQL's tree."""
+    statements = []
     with store.transaction() as connection:
         sqlite = connection.dialect.name == "sqlite"
         if not sqlite:
@@ -63,17 +63,24 @@ def full_scans(store, id):
             connection.exec_driver_sql("SET LOCAL enable_seqscan = off")
 
         def note(_connection, _cursor, statement, parameters, *_):
-            queries.append((statement, parameters))
+            statements.append((statement, parameters))
 
         event.listen(connection, "before_cursor_execute", note)
-        read_story(connection, id)
+        query(connection, *arguments)
         event.remove(connection, "before_cursor_execute", note)
+        explain = "EXPLAIN QUERY PLAN" if sqlite else "EXPLAIN (FORMAT JSON)"
+        found = (connection.exec_driver_sql(f"{explain} {s}", p) for s, p in statements)
         if sqlite:
-            plans = (connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {q}", p) for q, p in queries)
-            steps = [step.detail for plan in plans for step in plan]
-            return [step for step in steps if re.match(r"SCAN [a-z]", step)]
-        plans = (connection.exec_driver_sql(f"EXPLAIN (FORMAT JSON) {q}", p) for q, p in queries)
-        return [step for plan in plans for step in _unbounded(plan.scalar()[0]["Plan"])]
+            return [step.detail for plan in found for step in plan]
+        return [plan.scalar()[0]["Plan"] for plan in found]
+
+
+def full_scans(store, id):
+    """The steps, in the plans of a story's queries, that read a whole table or index."""
+    found = plans(store, read_story, id)
+    if store.engine.dialect.name == "sqlite":
+        return [step for step in found if re.match(r"SCAN [a-z]", step)]
+    return [step for plan in found for step in _unbounded(plan)]
 
 
 def _unbounded(node):

@@ -3,12 +3,23 @@
 from typing import Any, NamedTuple
 
 from msgspec import Struct
-from sqlalchemy import Connection, Row, Select, exists, func, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    and_,
+    cast,
+    exists,
+    func,
+    select,
+    tuple_,
+)
 
 from remand.schemas.verdict import Verdict
 from remand.workers.audit.rows import time_of
 from remand.workers.audit.store import read_verdict
-from remand.workers.audit.tables import labels, tallies, verdicts
+from remand.workers.audit.tables import FILTERED, labels, tallies, verdicts
 
 PAGE_SIZE = 50
 
@@ -17,6 +28,16 @@ _is_latest = ~exists().where(
     _later.c.verdict_id == verdicts.c.verdict_id, _later.c.revision > verdicts.c.revision
 )
 _is_labelled = exists().where(labels.c.verdict_id == verdicts.c.verdict_id)
+_is_queued = and_(verdicts.c.queue.is_not(None), _is_latest, ~_is_labelled)
+
+# For a query on `verdicts`: a person's last ruling on each, or null.
+last_label = (
+    select(labels.c.label)
+    .where(labels.c.verdict_id == verdicts.c.verdict_id)
+    .order_by(labels.c.revision.desc(), labels.c.at)
+    .limit(1)
+    .scalar_subquery()
+)
 
 
 class Filters(Struct, frozen=True, omit_defaults=True):
@@ -44,24 +65,22 @@ class Entry(NamedTuple):
 
 def recent(connection: Connection, filters: Filters, size: int = PAGE_SIZE) -> list[Entry]:
     """The winning revisions, newest first."""
-    return _page(connection, select(verdicts).where(_is_latest), filters, size)
+    leading = next((name for name in FILTERED if getattr(filters, name)), None)
+    return _page(connection, select(verdicts).where(_is_latest), filters, size, leading)
 
 
 def queued(connection: Connection, filters: Filters, size: int = PAGE_SIZE) -> list[Entry]:
     """The flagged, inconclusive and severe verdicts that await a person, newest first."""
-    waiting = select(verdicts).where(verdicts.c.queue.is_not(None), _is_latest, ~_is_labelled)
-    return _page(connection, waiting, filters, size)
+    return _page(connection, select(verdicts).where(_is_queued), filters, size, "queue")
 
 
 def count_queued(connection: Connection, most: int) -> int:
-    waiting = select(verdicts.c.at).where(verdicts.c.queue.is_not(None), _is_latest, ~_is_labelled)
+    waiting = select(verdicts.c.at).where(_is_queued)
     return connection.scalar(select(func.count()).select_from(waiting.limit(most).subquery())) or 0
 
 
 def sample(connection: Connection, week: int, size: int) -> list[tuple[str, str | None]]:
     """The week's sample in its random order: each verdict's id, and its label if it has one."""
-    label = select(labels.c.label).where(labels.c.verdict_id == verdicts.c.verdict_id)
-    last_label = label.order_by(labels.c.revision.desc()).limit(1).scalar_subquery()
     drawn = (
         select(verdicts.c.verdict_id, last_label)
         .where(verdicts.c.week == week, verdicts.c.draw.is_not(None))
@@ -85,11 +104,18 @@ def choices(connection: Connection, column: str) -> list[str]:
     return list(connection.scalars(names))
 
 
-def _page(connection: Connection, rows: Select[Any], filters: Filters, size: int) -> list[Entry]:
+def _page(
+    connection: Connection, rows: Select[Any], filters: Filters, size: int, leading: str | None
+) -> list[Entry]:
+    """`leading` is the column whose index should be walked."""
     v = verdicts.c
-    for name in ("agent", "verdict", "tier", "reason", "policy_name", "queue"):
+    for name in (*FILTERED, "queue"):
         if value := getattr(filters, name):
-            rows = rows.where(v[name] == value.replace("\0", ""))
+            column: ColumnElement[str] = v[name]
+            if connection.dialect.name == "sqlite" and name != leading:
+                # A cast hides the index. SQLite has no statistics, and might walk the widest.
+                column = cast(column, column.type)
+            rows = rows.where(column == value.replace("\0", ""))
     if filters.before is not None:
         start = (filters.before, filters.before_id)
         rows = rows.where(v.at <= filters.before, tuple_(v.at, v.verdict_id) < start)

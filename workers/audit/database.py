@@ -14,7 +14,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from remand.schemas.errors import ConfigError, RemandError, require_extra
 
 # The last migration. Knowing it spares most processes the import of Alembic.
-HEAD = "1"
+HEAD = "2"
 VERSION_TABLE = "remand_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
 

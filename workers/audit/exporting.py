@@ -10,20 +10,14 @@ from sqlalchemy import Connection, Select, select
 from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.verdict import Verdict
+from remand.workers.audit.browsing import last_label
 from remand.workers.audit.originals import Originals
 from remand.workers.audit.store import read_verdict
 from remand.workers.audit.tables import labels, verdicts
 
 _BATCH = 2000
 
-_last_label = (
-    select(labels.c.label)
-    .where(labels.c.verdict_id == verdicts.c.verdict_id)
-    .order_by(labels.c.revision.desc(), labels.c.at)
-    .limit(1)
-    .scalar_subquery()
-)
-_firsts = select(verdicts.c.body, _last_label).where(verdicts.c.revision == 1)
+_firsts = select(verdicts.c.body, last_label).where(verdicts.c.revision == 1)
 
 
 class Selection(NamedTuple):

@@ -21,6 +21,9 @@ from sqlalchemy import (
 
 from remand.schemas.identity import digest
 
+# The columns that the console filters verdicts by, those that usually narrow most first.
+FILTERED = ("agent", "reason", "tier", "verdict", "policy_name")
+
 _LONGEST_KEY = 200
 
 
@@ -70,8 +73,7 @@ verdicts = Table(
     Column("draw", Double),
     Column("usd", Double, nullable=False),
     Column("body", Text, nullable=False),
-    Index("ix_verdicts_agent", "agent", "at"),
-    Index("ix_verdicts_verdict", "verdict", "at"),
+    *(Index(f"ix_verdicts_{name}", name, "at") for name in FILTERED),
     _index_where_set("ix_verdicts_trace_id", "trace_id"),
     _index_where_set("ix_verdicts_root_id", "root_id"),
     _index_where_set("ix_verdicts_queue", "queue", "at", "queue"),

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -7,9 +8,12 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
+from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError
 from remand.workers.audit import database, tables
 from remand.workers.audit.database import DatabaseUnavailable, open_database
+from remand.workers.audit.store import AuditStore
+from tests.support.audit import failed
 from tests.support.wait import free_port
 
 # Forked after the imports, so that all of them reach the database at the same moment.
@@ -30,12 +34,27 @@ print([worker.exitcode for worker in workers])
 """
 
 
-def test_migrations_give_the_tables_that_the_code_expects(store):
-    assert ScriptDirectory(database.MIGRATIONS).get_current_head() == database.HEAD
+def differences(store):
     with store.transaction() as connection:
         options = {"version_table": database.VERSION_TABLE}
         migrated = MigrationContext.configure(connection, opts=options)
-        assert compare_metadata(migrated, tables.metadata) == []
+        return compare_metadata(migrated, tables.metadata)
+
+
+def test_migrations_give_the_tables_that_the_code_expects(store):
+    assert ScriptDirectory(database.MIGRATIONS).get_current_head() == database.HEAD
+    assert differences(store) == []
+
+
+def test_the_first_releases_database_is_migrated_with_its_rows(store, database_url):
+    store.add([verdict := failed()])
+    with store.transaction() as connection:
+        for name in ("tier", "reason", "policy_name"):
+            connection.execute(text(f"DROP INDEX ix_verdicts_{name}"))
+        connection.execute(text(f"UPDATE {database.VERSION_TABLE} SET version_num = '1'"))
+    with closing(AuditStore(Config(database_url=database_url))) as upgraded:
+        assert upgraded.latest(verdict.verdict_id) == verdict
+        assert differences(upgraded) == []
 
 
 def test_workers_that_start_at_once_all_get_a_migrated_database(database_url):

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy import func, insert, select
 
-from benchmarks.audit_lookup import fill, full_scans
+from benchmarks.audit_lookup import fill, full_scans, plans
 from remand.schemas.errors import BadRecord
 from remand.schemas.verdict import Cost
-from remand.workers.audit import tables, writing
+from remand.workers.audit import browsing, tables, writing
 from remand.workers.audit.rows import DAY_S
 from remand.workers.audit.story import read_story
 from tests.support.audit import correction, counts, event, failed, label, letter, passed
@@ -102,3 +102,19 @@ def test_every_query_of_a_story_uses_an_index(store):
         connection.exec_driver_sql("DROP INDEX ix_verdicts_trace_id")
     store.engine.dispose()
     assert full_scans(store, "trace-40")
+
+
+def test_a_list_walks_the_index_of_its_narrowest_filter(store):
+    fill(store, 3000)
+    with store.transaction() as connection:
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql("ANALYZE")
+    common = {"tier": "laya", "verdict": "PASS", "policy_name": "default"}
+    for read, filters, index in [
+        *((browsing.recent, {name: "rare"}, name) for name in tables.FILTERED),
+        (browsing.recent, common | {"reason": "rare"}, "reason"),
+        (browsing.recent, common | {"reason": "supported", "agent": "rare"}, "agent"),
+        (browsing.queued, {"reason": "supported", "policy_name": "default"}, "queue"),
+    ]:
+        plan = str(plans(store, read, browsing.Filters(**filters)))
+        assert f"ix_verdicts_{index}" in plan, filters
