@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-import msgspec
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
-from remand.schemas.errors import BadRecord
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Verdict
+from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record, Unavailable
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
 from remand.workers.audit.database import DatabaseUnavailable
@@ -74,12 +73,7 @@ class AuditHandler(Handler):
             self._up.labels(sink.name).set(1)
 
     def handle(self, record: Record) -> Outputs:
-        kind = self.kinds[record.topic]
-        try:
-            read: AuditRecord = msgspec.json.decode(record.value or b"", type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-            message = f"not a {kind.__name__} that this version can read ({type(error).__name__})"
-            raise BadRecord("invalid_record", message) from None
+        read: AuditRecord = decode_record(record.value, self.kinds[record.topic])
         row = to_row(self._privacy.protect(read), record.timestamp_ms / 1000)
         for sink in self._sinks:
             sink.waiting.append(row)

@@ -9,6 +9,8 @@ from sqlalchemy import select
 
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.errors import BadRecord
+from remand.schemas.wire import decode_record
 from remand.streams.handler import ORIGIN_HEADER, Output, Record
 from remand.streams.scan import scan
 from remand.streams.send import Sender
@@ -111,8 +113,8 @@ def _plan(config: Config, survey: Survey, letter: DeadLetter, choice: Choice) ->
     if escalated:
         # The letter stays the outcome of the first record, so the event enters as a new one.
         try:
-            value = bytes(msgspec.json.decode(value, type=_Escalation).event)
-        except (ValueError, RecursionError):
+            value = bytes(decode_record(value, _Escalation).event)
+        except BadRecord:
             return "unreadable"
         topic, key, headers = topics.outputs, None, []
     kept = [header for header in headers if header[0] not in (ORIGIN_HEADER, REDRIVE_HEADER)]
@@ -122,8 +124,8 @@ def _plan(config: Config, survey: Survey, letter: DeadLetter, choice: Choice) ->
 
 def _read(record: Record) -> DeadLetter | None:
     try:
-        return msgspec.json.decode(record.value or b"", type=DeadLetter)
-    except (ValueError, RecursionError):
+        return decode_record(record.value, DeadLetter)
+    except BadRecord:
         return None
 
 

@@ -11,6 +11,7 @@ from remand.schemas.feedback import Correction, Label
 from remand.schemas.identity import digest, fraction
 from remand.schemas.times import parse_time
 from remand.schemas.verdict import Verdict
+from remand.schemas.wire import decode_record
 from remand.workers.audit import tables
 from remand.workers.audit.tables import as_key
 
@@ -134,8 +135,8 @@ def _verdict_values(verdict: Verdict, at: float) -> dict[str, Any]:
 
 def _letter_values(letter: DeadLetter) -> dict[str, Any]:
     try:
-        ids = msgspec.json.decode(letter.record or b"", type=_Ids)
-    except (ValueError, msgspec.DecodeError, RecursionError):
+        ids = decode_record(letter.record, _Ids)
+    except BadRecord:
         ids = _Ids()
     ids = ids.event or ids
     return {

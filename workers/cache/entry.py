@@ -4,10 +4,12 @@ import msgspec
 from msgspec import Struct
 
 from remand.rules.redaction import redact
+from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.times import parse_time
 from remand.schemas.verdict import Cost, Verdict
+from remand.schemas.wire import decode_record
 
 FORMAT = "v1"
 
@@ -50,8 +52,8 @@ def to_entry(verdict: Verdict, *, masked: bool) -> Entry | None:
 def decode_entry(value: bytes) -> Verdict | None:
     """An unreadable value is a miss."""
     try:
-        return msgspec.json.decode(value, type=Verdict)
-    except msgspec.DecodeError:
+        return decode_record(value, Verdict)
+    except BadRecord:
         return None
 
 

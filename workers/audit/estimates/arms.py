@@ -5,14 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy import Connection, func, select
 
+from remand.schemas.config.load import DEFAULT_POLICY
 from remand.workers.audit.estimates.accuracy import Accuracy, estimate_accuracy, summarise
 from remand.workers.audit.estimates.cells import Traffic, count, read_traffic
 from remand.workers.audit.estimates.intervals import Estimate
 from remand.workers.audit.rows import HOUR_S
 from remand.workers.audit.tables import tallies
 from remand.workers.audit.writing import hour_of
-
-_BASELINE = "default"
 
 
 class Arm(NamedTuple):
@@ -47,7 +46,7 @@ def compare_arms(
 ) -> list[Comparison]:
     spans = (
         select(tallies.c.policy_name, func.min(tallies.c.hour), func.max(tallies.c.hour))
-        .where(tallies.c.hour >= hour_of(since_s), tallies.c.policy_name != _BASELINE)
+        .where(tallies.c.hour >= hour_of(since_s), tallies.c.policy_name != DEFAULT_POLICY)
         .group_by(tallies.c.policy_name)
         .order_by(tallies.c.policy_name)
     )
@@ -57,7 +56,7 @@ def compare_arms(
     for name, first, last in connection.execute(spans).all():
         traffic = read_traffic(connection, first, last + HOUR_S)
         traffic = traffic.only("agent", agent) if agent else traffic
-        baseline, candidate = _arm(traffic, _BASELINE, seed=0), _arm(traffic, name, seed=1)
+        baseline, candidate = _arm(traffic, DEFAULT_POLICY, seed=0), _arm(traffic, name, seed=1)
         points = np.array([arm.accuracy.error_rate.value for arm in (baseline, candidate)], float)
         draws = candidate.accuracy.error_draws - baseline.accuracy.error_draws
         difference = summarise(np.diff(points), draws)
