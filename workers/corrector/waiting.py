@@ -4,6 +4,7 @@ A request's record stays unfinished meanwhile, so the timer survives a crash: wh
 record next takes it over.
 """
 
+import logging
 import time
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ from remand.workers.corrector.rewriters import Rewriters
 # After downtime a request may look overdue while its answer's verdict is next in line.
 _GRACE_S = 10
 _CHECK_EVERY_S = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class CorrectionOutput(Output, gc=False, kw_only=True):
@@ -86,10 +89,7 @@ class WaitingRequests:
         for wait in self._waits.values():
             if wait.rewrite and wait.rewrite.done():
                 rewrite, wait.rewrite = wait.rewrite, None
-                if not rewrite.exception() and (event := rewrite.result()):
-                    attempts.append(
-                        attempt_output(self._config.topics.outputs, wait.request, event)
-                    )
+                attempts += self._attempt(wait.request, rewrite)
         return attempts
 
     def release(self) -> None:
@@ -101,6 +101,21 @@ class WaitingRequests:
     def close(self) -> None:
         self._background.submit(self._rewriters.aclose()).result()
         self._background.close()
+
+    def _attempt(self, request: Correction, rewrite: Future[Event | None]) -> list[Output]:
+        """The record of a finished rewrite. Without one, the request waits until it expires."""
+        if error := rewrite.exception():
+            # An error's text can quote the answer, so only its kind is logged.
+            cause = type(error).__name__
+        elif (event := rewrite.result()) is None:
+            return []
+        else:
+            output = attempt_output(self._config.topics.outputs, request, event)
+            if output.size <= self._config.stream.output_bytes:
+                return [output]
+            cause = "the new attempt is larger than stream.record_bytes"
+        log.error("rewriting failed: %s", cause, extra={"correction_id": request.correction_id})
+        return []
 
     def _finish_waits(self, now: float) -> None:
         settled = self._ledger.settled([w.request.correction_id for w in self._waits.values()])
