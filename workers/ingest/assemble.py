@@ -1,11 +1,12 @@
 """Join a trace's spans into events: one for each answer, with what was retrieved before it."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import msgspec
 
 from remand.schemas.config.ingest import IngestSettings
-from remand.schemas.event import Event
+from remand.schemas.event import Event, Source
 from remand.schemas.times import format_time
 from remand.workers.ingest.span import Span
 from remand.workers.ingest.turn import MAX_SOURCE_BYTES, Turn
@@ -50,15 +51,13 @@ class _Trace:
         lineage = [span, *self._ancestors(span)]
         # A tool that this answer was written inside has the answer as its result.
         enclosing = {ancestor.span_id for ancestor in lineage[1:]}
-        turn = Turn(min(MAX_SOURCE_BYTES, _TRACE_SOURCE_BYTES // answers))
-        searched = None
-        for finder in self._finders_before(span, enclosing, max(1, _TRACE_SOURCES // answers)):
-            searched = finder.query or searched
-            for source in finder.found:
-                turn.add_source(source)
-        for source in span.given:
+        room = min(MAX_SOURCE_BYTES, _TRACE_SOURCE_BYTES // answers)
+        # Start against end leaves room for the clocks of two machines to differ.
+        finders = [f for f in self._finders if f.start <= span.end and f.span_id not in enclosing]
+        turn = Turn(room)
+        for source in (*_latest_sources(finders, _TRACE_SOURCES // answers, room), *span.given):
             turn.add_source(source)
-        turn.query = span.query or searched
+        turn.query = span.query or _first(finder.query for finder in reversed(finders))
         turn.set_messages(span.messages)
         turn.model = span.model
         # A chain's prompt wraps the user's question in retrieved text.
@@ -78,17 +77,6 @@ class _Trace:
             tools=span.tools if with_calls else [],
         )
 
-    def _finders_before(self, answer: Span, enclosing: set[str], most: int) -> list[Span]:
-        """The latest spans with sources, up to about `most` sources."""
-        chosen = []
-        for finder in reversed(self._finders):
-            # Start against end leaves room for the clocks of two machines to differ.
-            if finder.start <= answer.end and finder.span_id not in enclosing:
-                chosen.append(finder)
-                if (most := most - len(finder.found)) <= 0:
-                    break
-        return chosen[::-1]
-
     def _ancestors(self, span: Span) -> Iterator[Span]:
         """Nearest first. The depth limit also ends a cycle of parents."""
         ancestor = span
@@ -97,6 +85,18 @@ class _Trace:
             if parent is None or parent is span:
                 return
             yield (ancestor := parent)
+
+
+def _latest_sources(finders: list[Span], most: int, room: int) -> list[Source]:
+    """The last `most`, in order. It stops at the first that overfills the room, in characters."""
+    latest, texts = [], set()
+    for source in islice((s for f in reversed(finders) for s in reversed(f.found)), max(1, most)):
+        latest.append(source)
+        if source.text not in texts:
+            texts.add(source.text)
+            if (room := room - len(source.text)) < 0:
+                break
+    return latest[::-1]
 
 
 def _with_log(span: Span | None, log: Span) -> Span:

@@ -102,9 +102,9 @@ class Turn:
 
     def add_source(self, source: Source) -> None:
         """A text that is already there counts once, as the newest."""
-        if not source.text.strip():
+        if not source.text or source.text.isspace():
             return
-        data = source.text.encode(errors="replace")
+        data = source.text[: self._max_source_bytes + 1].encode(errors="replace")
         if len(data) > self._max_source_bytes:
             data = data[: self._max_source_bytes]
             self._sources_cut += 1

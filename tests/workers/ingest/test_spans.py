@@ -13,7 +13,7 @@ from remand.schemas.errors import BadRecord
 from remand.schemas.event import Source
 from remand.workers.ingest.assemble import assemble
 from remand.workers.ingest.otlp import read_logs, read_spans
-from remand.workers.ingest.span import TracePart
+from remand.workers.ingest.span import Span, TracePart
 from remand.workers.ingest.turn import MAX_SOURCES, Turn, text_of
 from tests.support.spans import (
     as_json,
@@ -170,6 +170,20 @@ _VALUES = st.recursive(
 def test_one_odd_span_does_not_cost_its_neighbours(name, kind, attributes):
     odd = span(1, 2, 2, {name: kind, **attributes})
     assert events_of(as_proto(odd, chat(1, "Fine.")))[-1].output == "Fine."
+
+
+@pytest.mark.parametrize(("searches", "documents", "size"), [(200, 1, 50_000), (1, 5000, 1)])
+def test_a_long_trace_costs_no_more_than_its_allowances(searches, documents, size, monkeypatch):
+    """Joining every answer with every source would take time by their product."""
+    spans = [Span(span_id=f"answer-{n}", start=1000, end=1001, output="Yes.") for n in range(200)]
+    for n in range(searches):
+        found = [Source(f"{n}-{d} " + "x" * size) for d in range(documents)]
+        spans.append(Span(span_id=f"search-{n}", start=n, end=n, found=found))
+    add, sizes = Turn.add_source, []
+    monkeypatch.setattr(Turn, "add_source", lambda t, s: (sizes.append(len(s.text)), add(t, s)))
+    events = assemble("t", spans, IngestSettings())
+    assert len(sizes) <= 200_000 and sum(sizes) <= 64_000_000 + len(events) * max(sizes)
+    assert all(e.sources[-1] == found[-1] and e.metadata["sources_cut"] for e in events)
 
 
 def test_a_turn_keeps_its_newest_sources_and_counts_the_rest():
