@@ -15,6 +15,7 @@ from remand.schemas.config.correction import RewriteModel, Webhook
 from remand.schemas.config.policy import Policy
 from remand.schemas.event import Event
 from remand.schemas.feedback import Correction
+from remand.workers.referee.ambient import own_headers
 
 _FIRST_PAUSE_S = 0.5
 _LONGEST_PAUSE_S = 10
@@ -83,6 +84,7 @@ class Rewriters:
         client = openai.AsyncOpenAI(
             base_url=model.base_url,
             api_key=model.api_key,
+            default_headers=own_headers(model.api_key),
             timeout=policy.correction.timeout_s / 2,
             max_retries=0,
             http_client=self._http,

@@ -85,7 +85,9 @@ def test_silence_falls_back_once_even_across_a_restart(configure):
     }
 
 
-def test_a_model_rewrites_and_a_cut_off_reply_is_retried(configure):
+def test_a_model_rewrites_and_a_cut_off_reply_is_retried(configure, monkeypatch):
+    monkeypatch.setenv("OPENAI_ORG_ID", "for-openai-alone")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Token: for-openai-alone")
     with JudgeServer(lambda request: SOURCE) as server:
         server.queue(Reply("Items can be", finish_reason="length"))
         config = configure(model={"base_url": server.url, "model": "writer", "api_key": "test"})
@@ -95,6 +97,7 @@ def test_a_model_rewrites_and_a_cut_off_reply_is_retried(configure):
     assert (end.status, end.final_output) == ("corrected", SOURCE)
     assert server.requests[-1].case["failed_answer"] == WRONG["output"]
     assert SOURCE in server.requests[-1].case["feedback"]
+    assert "for-openai-alone" not in str(server.requests[-1].headers)
 
 
 @contextmanager
