@@ -11,9 +11,13 @@ from remand.workers.referee.graphs.spacy_models import missing_for_graphs
 if TYPE_CHECKING:
     from remand.workers.referee.graphs.parser import Parser
 
+_loaded: dict[GraphSettings, "Parser"] = {}
+
 
 def parser_problem(settings: GraphSettings) -> str | None:
     """Why the parser can't be used, with the cure. This loads nothing."""
+    if settings in _loaded:  # Searching the disk for models takes milliseconds.
+        return None
     if settings.parser in ("auto", "spacy"):
         return missing_for_graphs(settings.model_dir)
     if settings.parser == "amrlib":
@@ -24,8 +28,13 @@ def parser_problem(settings: GraphSettings) -> str | None:
     return None
 
 
-@cache
 def load_parser(settings: GraphSettings) -> "Parser":
+    if settings not in _loaded:
+        _loaded[settings] = _load(settings)
+    return _loaded[settings]
+
+
+def _load(settings: GraphSettings) -> "Parser":
     if settings.parser == "chat":
         from remand.workers.referee.graphs.chat_parser import ChatParser
 

@@ -65,6 +65,8 @@ def test_amrlib_is_loaded_once(tmp_path, monkeypatch):
     referee = {"graphs": {"parser": "amrlib", "model_dir": str(tmp_path)}}
     assert [review(SWAPPED, referee).verdict for _ in range(2)] == ["FAIL", "FAIL"]
     assert loads == [str(tmp_path)]
+    monkeypatch.delitem(sys.modules, "amrlib")
+    assert review(SWAPPED, referee).verdict == "FAIL", "a loaded parser is not looked for again"
 
 
 def test_a_missing_default_parser_is_named_in_the_trace(tmp_path):
