@@ -30,8 +30,8 @@ class LagWatch(threading.Thread):
         self._gauge = gauge
 
     def run(self) -> None:
-        # It never joins the group. An admin client would do, but librdkafka's asynchronous
-        # requests are the likely cause of a failed assertion seen when a broker died.
+        # It never joins the group. An admin client that asks about a group can abort the process
+        # when a broker dies: https://github.com/confluentinc/librdkafka/pull/5397.
         consumer = make_consumer(self._config, self._group, {"error_cb": lambda _: None})
         with closing(consumer):
             while not self.ended.wait(_EVERY_S):

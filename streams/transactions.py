@@ -1,7 +1,9 @@
 """Write outputs and offsets in one transaction."""
 
 import logging
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -41,18 +43,18 @@ class Transactions:
     ) -> None:
         self._keep_trying = keep_trying
         self._refusals: list[KafkaError] = []
-        self._producer = make(
-            Producer,
-            {
-                # Short, because readers wait this long behind a killed worker's open transaction.
-                "transaction.timeout.ms": 10_000,
-                "retry.backoff.ms": 10,
-                **producer_settings(config),
-                "transactional.id": transactional_id,
-                "delivery.report.only.error": True,
-                "on_delivery": self._refused,
-            },
-        )
+        self._sending: Future[None] | None = None
+        settings = {
+            # Short, because readers wait this long behind a killed worker's open transaction.
+            "transaction.timeout.ms": 10_000,
+            "retry.backoff.ms": 10,
+            **producer_settings(config),
+            "transactional.id": transactional_id,
+            "delivery.report.only.error": True,
+            "on_delivery": self._refused,
+        }
+        self._producer = make(Producer, settings)
+        self._lifetime_s = int(settings["transaction.timeout.ms"]) / 1000
 
     def open(self) -> None:
         """Fence any earlier producer with this id, which settles the transaction it left."""
@@ -69,7 +71,7 @@ class Transactions:
             producer.begin_transaction()
             self._produce(outputs)
             if offsets:
-                self._step(partial(producer.send_offsets_to_transaction, offsets, membership))
+                self._step(partial(self._send_offsets, offsets, membership))
             while producer.flush(_STEP_S):
                 self._go_on()
             if self._refusals:
@@ -91,8 +93,34 @@ class Transactions:
         self._producer.poll(0)
 
     def close(self) -> None:
+        """A producer with a call stuck inside it is left to that call's thread, which frees it."""
         self._producer.purge(blocking=False)
-        self._producer.close()
+        if not self._sending or self._sending.done():
+            self._producer.close()
+
+    def _send_offsets(
+        self, offsets: list[TopicPartition], membership: bytes, timeout_s: float
+    ) -> None:
+        """On a thread, since librdkafka can ignore this timeout for ever after a broker's death.
+
+        See https://github.com/confluentinc/librdkafka/issues/5511.
+        """
+        sending = self._sending = Future()
+
+        def send() -> None:
+            try:
+                self._producer.send_offsets_to_transaction(offsets, membership, timeout_s)
+            except Exception as error:
+                sending.set_exception(error)
+            else:
+                sending.set_result(None)
+
+        # Not an executor's thread, which would hold up the end of the process.
+        threading.Thread(target=send, name="remand-offsets", daemon=True).start()
+        try:
+            sending.result(max(self._lifetime_s, timeout_s + 1))
+        except TimeoutError:
+            raise InDoubt("the client hung while it sent the offsets") from None
 
     def _produce(self, outputs: Outputs) -> None:
         produce = self._producer.produce

@@ -191,6 +191,35 @@ def test_a_commit_of_unknown_outcome_is_settled_before_work_goes_on(
     assert values(config, config.topics.verdicts) == numbers(100)
 
 
+def test_a_client_that_hangs_while_it_sends_offsets_is_replaced_and_fenced(
+    kafka_settings, monkeypatch
+):
+    wake, refused = threading.Event(), threading.Event()
+
+    class Hanging(transactions.Producer):
+        hung = False
+
+        def send_offsets_to_transaction(self, *arguments):
+            if Hanging.hung:
+                return super().send_offsets_to_transaction(*arguments)
+            Hanging.hung = True
+            self.flush(60)
+            wake.wait()
+            with pytest.raises(transactions.KafkaException, match="fenced"):
+                super().send_offsets_to_transaction(*arguments)
+            refused.set()
+
+    monkeypatch.setattr(transactions, "Producer", Hanging)
+    quick = {"transaction.timeout.ms": 5000}
+    config = parse_config({**kafka_settings, "kafka": {**kafka_settings["kafka"], **quick}})
+    feed(config, numbers(50))
+    with RunningLoop(config, Copier(config)):
+        verdicts(config, 50)
+        wake.set()
+        assert refused.wait(60)
+    assert values(config, config.topics.verdicts) == numbers(50)
+
+
 def test_a_worker_that_was_replaced_while_it_hung_commits_nothing(kafka_settings):
     quick = {"max.poll.interval.ms": 3000}
     config = parse_config(kafka_settings)
