@@ -23,15 +23,16 @@ def find_partitions(config: Config, topic: str) -> tuple[AdminClient, list[Parti
 
 
 def find_offsets(
-    admin: AdminClient, keys: Iterable[PartitionId], at: OffsetSpec
+    admin: AdminClient,
+    keys: Iterable[PartitionId],
+    at: OffsetSpec,
+    isolation: IsolationLevel = IsolationLevel.READ_COMMITTED,
 ) -> dict[PartitionId, int]:
-    """As a `read_committed` reader sees them. Waits for a leader that is new or being replaced."""
+    """Waits for a leader that is new or being replaced."""
     asked = {TopicPartition(*key): at for key in keys}
     deadline_s = time.monotonic() + PATIENCE_S
     while asked:
-        answers = admin.list_offsets(
-            asked, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=10
-        )
+        answers = admin.list_offsets(asked, isolation_level=isolation, request_timeout=10)
         try:
             return {(p.topic, p.partition): found.result().offset for p, found in answers.items()}
         except KafkaException as error:

@@ -8,7 +8,6 @@ from contextlib import closing, contextmanager
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     IsolationLevel,
     KafkaError,
     KafkaException,
@@ -20,6 +19,7 @@ from remand.schemas.config.root import Config
 from remand.schemas.verdict import Origin
 from remand.streams.clients import KafkaUnreachable, connect, make_consumer
 from remand.streams.handler import Record
+from remand.streams.offsets import PartitionId, find_offsets
 from remand.streams.progress import Progress
 from remand.streams.records import to_record
 
@@ -40,13 +40,15 @@ class Survey:
             found += filter(re.compile(name).match, self._partitions) if name[0] == "^" else [name]
         return list(dict.fromkeys(found))
 
-    def finished_by(self, worker: str) -> Callable[[str, int, int], bool]:
+    def finished_by(self, worker: str, topics: Sequence[str]) -> Callable[[str, int, int], bool]:
         """Tells from topic, partition and offset whether the worker has finished a record."""
-        group = f"{self._config.topic_prefix}.{worker}"
-        with _unreachable_on_error():
-            asked = [ConsumerGroupTopicPartitions(group)]
-            answer = self._admin.list_consumer_group_offsets(asked, request_timeout=_PATIENCE_S)
-            commits = answer[group].result().topic_partitions
+        asked = [TopicPartition(*key) for key in self._keys(topics)]
+        # It never joins the group. Unlike an admin client, it waits for a coordinator that loads.
+        consumer = make_consumer(self._config, f"{self._config.topic_prefix}.{worker}")
+        with closing(consumer), _unreachable_on_error():
+            commits = consumer.committed(asked, _PATIENCE_S) if asked else []
+            if refused := next((commit.error for commit in commits if commit.error), None):
+                raise KafkaException(refused)
         progress = {(c.topic, c.partition): Progress(c.offset, c.metadata) for c in commits}
         unread = Progress()
         return lambda topic, number, offset: progress.get((topic, number), unread).is_finished(
@@ -58,7 +60,7 @@ class Survey:
         written = self._offsets(topics, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
         deadline_s = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline_s:
-            stable = self._offsets(topics, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
+            stable = self._offsets(topics, OffsetSpec.latest())
             if all(stable[key] >= end for key, end in written.items()):
                 return
             time.sleep(0.1)
@@ -66,7 +68,7 @@ class Survey:
 
     def complete_since(self, topic: str) -> float:
         """The time from which retention has deleted nothing; 0 if it never has."""
-        starts = self._offsets([topic], OffsetSpec.earliest(), IsolationLevel.READ_COMMITTED)
+        starts = self._offsets([topic], OffsetSpec.earliest())
         if not any(starts.values()):
             return 0.0
         resource = ConfigResource(ResourceType.TOPIC, topic)
@@ -77,14 +79,14 @@ class Survey:
 
     def records_at(self, positions: Iterable[Origin]) -> Iterator[Record]:
         """The records at those of these positions that still hold one."""
-        wanted: dict[tuple[str, int], set[int]] = defaultdict(set)
+        wanted: dict[PartitionId, set[int]] = defaultdict(set)
         for position in positions:
             topic, number, offset = position.topic or "", position.partition, position.offset
             if number is not None and offset is not None and offset >= 0:
                 wanted[topic, number].add(offset)
         topics = list({topic for topic, _ in wanted})
-        starts = self._offsets(topics, OffsetSpec.earliest(), IsolationLevel.READ_COMMITTED)
-        ends = self._offsets(topics, OffsetSpec.latest(), IsolationLevel.READ_COMMITTED)
+        starts = self._offsets(topics, OffsetSpec.earliest())
+        ends = self._offsets(topics, OffsetSpec.latest())
         settings = {"enable.partition.eof": True, "fetch.wait.max.ms": 10}
         consumer = make_consumer(self._config, f"{self._config.topic_prefix}.scan", settings)
         with closing(consumer), _unreachable_on_error():
@@ -93,16 +95,16 @@ class Survey:
                 yield from _pick(consumer, *key, kept)
 
     def _offsets(
-        self, topics: Sequence[str], at: OffsetSpec, isolation: IsolationLevel
-    ) -> dict[tuple[str, int], int]:
-        asked = {TopicPartition(t, n): at for t in topics for n in self._partitions.get(t, ())}
-        if not asked:
-            return {}
+        self,
+        topics: Sequence[str],
+        at: OffsetSpec,
+        isolation: IsolationLevel = IsolationLevel.READ_COMMITTED,
+    ) -> dict[PartitionId, int]:
         with _unreachable_on_error():
-            answers = self._admin.list_offsets(
-                asked, isolation_level=isolation, request_timeout=_PATIENCE_S
-            )
-            return {(p.topic, p.partition): answer.result().offset for p, answer in answers.items()}
+            return find_offsets(self._admin, self._keys(topics), at, isolation)
+
+    def _keys(self, topics: Sequence[str]) -> list[PartitionId]:
+        return [(topic, number) for topic in topics for number in self._partitions.get(topic, ())]
 
 
 def _pick(consumer: Consumer, topic: str, number: int, offsets: list[int]) -> Iterator[Record]:

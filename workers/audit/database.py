@@ -1,7 +1,8 @@
 """Open SQLite or PostgreSQL, and bring its tables up to date."""
 
+import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,11 +14,14 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from remand.schemas.errors import ConfigError, RemandError, require_extra
 
+log = logging.getLogger(__name__)
+
 # The last migration. Knowing it spares most processes the import of Alembic.
 HEAD = "2"
 VERSION_TABLE = "remand_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
 
+_RETRY_S = 3.0
 _ADVISORY_LOCK = int.from_bytes(b"remand")
 # Alembic keeps the running migration in module globals.
 _migrating = threading.Lock()
@@ -38,6 +42,17 @@ def open_database(url: str) -> Engine:
         raise ConfigError(f"database_url names {backend}: use sqlite or postgresql")
     with unavailable_on_error():
         return _open_sqlite(address) if backend == "sqlite" else _open_postgresql(address)
+
+
+def await_database(opening: Callable[[], Engine], stop: threading.Event) -> Engine | None:
+    """For a worker, which may well start before its database. None if it is stopped first."""
+    while not stop.is_set():
+        try:
+            return opening()
+        except DatabaseUnavailable as error:
+            log.warning("%s; waiting for it", error)
+            stop.wait(_RETRY_S)
+    return None
 
 
 @contextmanager

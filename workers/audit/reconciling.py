@@ -71,12 +71,14 @@ def _reconcile(
     config: Config, since_s: float | None, until_s: float | None, outcomes_since_s: float | None
 ) -> Reconciliation:
     topics, survey = config.topics, Survey(config)
+    input_topics = survey.topics([topics.outputs, *config.input.topics])
     # In this order: whatever a worker had finished by then has its outcome on a topic below.
-    read_by_laya, heard_by_referee = survey.finished_by("laya"), survey.finished_by("referee")
+    read_by_laya = survey.finished_by("laya", input_topics)
+    heard_by_referee = survey.finished_by("referee", [topics.escalations])
     survey.await_stable([topics.escalations, topics.verdicts, topics.dead_letters])
 
     inputs: dict[tuple[str, int], _Partition] = defaultdict(_Partition)
-    for topic in survey.topics([topics.outputs, *config.input.topics]):
+    for topic in input_topics:
         for record in scan(config, topic, since_s, until_s):
             inputs[topic, record.partition].offsets.append(record.offset)
             inputs[topic, record.partition].times_ms.append(record.timestamp_ms)

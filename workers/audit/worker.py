@@ -4,7 +4,7 @@ import logging
 from contextlib import ExitStack, closing
 
 from remand.workers.audit.bigquery import BigQuerySink
-from remand.workers.audit.database import DatabaseUnavailable
+from remand.workers.audit.database import await_database
 from remand.workers.audit.handler import AuditHandler
 from remand.workers.audit.originals import Originals
 from remand.workers.audit.privacy import Privacy
@@ -14,8 +14,6 @@ from remand.workers.context import WorkerContext
 from remand.workers.policies.reload import ConfigWatch
 
 log = logging.getLogger(__name__)
-
-_RETRY_S = 3.0
 
 
 def run(context: WorkerContext) -> None:
@@ -28,18 +26,9 @@ def run(context: WorkerContext) -> None:
         if config.audit.bigquery:
             bigquery = stack.enter_context(closing(BigQuerySink(config.audit.bigquery)))
         handler = AuditHandler(config, store, privacy, registry, bigquery)
-        while not _opens(store):
-            if context.stop.wait(_RETRY_S):
-                return
+        if not await_database(lambda: store.engine, context.stop):
+            return
+        log.info("storing records in %s", store.address)
         upkeep = Upkeep(store, Originals(config, privacy), registry)
         stack.enter_context(closing(upkeep)).start()
         context.run_loop(list(handler.kinds), handler)
-
-
-def _opens(store: AuditStore) -> bool:
-    try:
-        log.info("storing records in %s", store.address)
-    except DatabaseUnavailable as error:
-        log.warning("%s; waiting for it", error)
-        return False
-    return True

@@ -10,7 +10,7 @@ from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
-from remand.workers.audit.database import open_database
+from remand.workers.audit.database import await_database, open_database
 from remand.workers.context import WorkerContext
 from remand.workers.corrector.chain import next_step
 from remand.workers.corrector.ledger import Ledger
@@ -77,7 +77,9 @@ def run(context: WorkerContext) -> None:
     config = context.config
     watch = ConfigWatch(config, context.config_path, context.registry)
     watch.watch(context.stop)
-    ledger = Ledger(open_database(config.sql_url))
-    with closing(Corrector(watch, ledger, context.registry)) as corrector:
+    engine = await_database(lambda: open_database(config.sql_url), context.stop)
+    if engine is None:
+        return
+    with closing(Corrector(watch, Ledger(engine), context.registry)) as corrector:
         topics = [config.topics.verdicts, config.topics.corrections]
         context.run_loop(topics, corrector, max_in_flight=_MAX_WAITING)

@@ -28,7 +28,7 @@ CARD = "4111 1111 1111 1111"
 
 
 def has_finished(config, name):
-    finished = Survey(config).finished_by(name)
+    finished = Survey(config).finished_by(name, [config.topics.verdicts])
     records = scan(config, config.topics.verdicts)
     return all(finished(record.topic, record.partition, record.offset) for record in records)
 

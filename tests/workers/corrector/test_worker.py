@@ -8,9 +8,12 @@ import pytest
 from standardwebhooks import Webhook
 
 import remand
+from remand.cli.worker import run_worker
 from remand.schemas.config.load import parse_config
+from remand.workers.context import WorkerContext
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.pipeline import await_corrections, await_verdicts, on_thread, publish, workers
+from tests.support.wait import free_port, wait_until
 
 SOURCE = "Items can be returned within 30 days of delivery."
 WRONG = {
@@ -128,3 +131,11 @@ def test_a_webhook_is_signed_and_retried_under_one_id(configure):
     assert [name for name, _ in calls] == [request.correction_id] * 2
     assert calls[0][1]["event"]["output"] == WRONG["output"]
     assert (end.status, end.final_output) == ("corrected", SOURCE)
+
+
+def test_it_waits_for_a_database_that_is_down_at_start_up(kafka_settings, caplog):
+    nowhere = f"postgresql://remand@127.0.0.1:{free_port()}/remand"
+    context = WorkerContext("corrector", parse_config({**kafka_settings, "database_url": nowhere}))
+    with on_thread(lambda: run_worker(context), context.stop) as ended:
+        wait_until(lambda: "waiting for it" in caplog.text)
+        assert context.alive() and not context.ready() and not ended.done()
