@@ -11,12 +11,9 @@ from msgspec import Struct
 
 from remand.rules.check import Finding, Subject, Undecided
 from remand.rules.loading import Loader, Rule
-from remand.rules.rule_file import rule_file_schema
 from remand.schemas.event import Event, Stage
 from remand.schemas.identity import digest
 from remand.schemas.verdict import Issue
-
-__all__ = ["RuleReport", "RuleSet", "load_rules", "rule_file_schema"]
 
 MAX_FINDINGS = 20
 

@@ -47,8 +47,7 @@ class KafkaUnreachable(RemandError):
 
 
 def address(config: Config) -> str:
-    given = config.kafka.get("bootstrap.servers") or config.kafka.get("metadata.broker.list")
-    return str(given or DEFAULT_ADDRESS)
+    return str(config.kafka.get("bootstrap.servers") or DEFAULT_ADDRESS)
 
 
 def common_settings(config: Config) -> ClientSettings:

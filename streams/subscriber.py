@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Generator
+from collections.abc import Collection, Generator
 from contextlib import closing, suppress
 from fnmatch import fnmatchcase
 from typing import get_args
@@ -37,7 +37,6 @@ def follow(
     from_beginning: bool = False,
     idle_timeout_s: float | None = None,
     stop: threading.Event | None = None,
-    on_ready: Callable[[], None] | None = None,
 ) -> Generator[Record, None, None]:
     """The topic's records from this call on, until `stop` is set or none comes for a time.
 
@@ -48,8 +47,6 @@ def follow(
     records = _follow(config, topic, group, from_beginning, idle_timeout_s, stop)
     # The first step fixes the position, so nothing written after this call returns is missed.
     next(records)
-    if on_ready:
-        on_ready()
     return records  # type: ignore[return-value]
 
 

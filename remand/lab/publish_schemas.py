@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from remand import schemas
-from remand.rules.engine import rule_file_schema
+from remand.rules.rule_file import rule_file_schema
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.escalation import Escalation

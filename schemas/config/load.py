@@ -121,7 +121,9 @@ def _tidy(
 
 def _with_addresses_from_environment(config: Config) -> Config:
     """This is how `remand up` tells its workers of the servers that it started."""
-    kafka = config.kafka
+    # librdkafka has two names for this setting, and the rest of Remand looks for one.
+    alias = {"metadata.broker.list": "bootstrap.servers"}
+    kafka = {alias.get(key, key): value for key, value in config.kafka.items()}
     if servers := os.environ.get(KAFKA_VARIABLE):
         kafka = {"bootstrap.servers": servers, **kafka}
     redis_url = config.redis_url or os.environ.get(REDIS_VARIABLE)

@@ -12,9 +12,6 @@ from filelock import FileLock
 from remand.schemas.errors import RemandError, require_extra
 from remand.schemas.folders import cache_path
 from remand.schemas.identity import digest
-from remand.streams.local.children import start_child
-
-__all__ = ["conda_prefix", "installed_prefix", "start_child"]
 
 _CHANNEL = "conda-forge"
 

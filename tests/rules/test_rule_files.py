@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from remand.cli import main
-from remand.rules.engine import load_rules, rule_file_schema
+from remand.rules.engine import load_rules
 from remand.rules.loading import PACKS
+from remand.rules.rule_file import rule_file_schema
 from remand.schemas.errors import ConfigError
 from tests.support.rules import check, quotes, report_on, rules_from
 

@@ -74,6 +74,7 @@ def test_addresses_from_the_environment_yield_to_the_file(monkeypatch):
     assert parse_config({}).kafka == {"bootstrap.servers": "127.0.0.1:1"}
     own = {"bootstrap.servers": "127.0.0.1:2"}
     assert parse_config({"kafka": own}).kafka == own
+    assert parse_config({"kafka": {"metadata.broker.list": "127.0.0.1:2"}}).kafka == own
 
 
 def test_the_high_stakes_preset_judges_everything():

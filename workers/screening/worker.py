@@ -2,7 +2,7 @@
 
 import time
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 from prometheus_client import CollectorRegistry
 
@@ -81,8 +81,8 @@ def run(context: WorkerContext) -> None:
             cache = VerdictCache(config, registry)
             if not config.redis_url:
                 stack.enter_context(follow_verdicts(config, cache))
-        advice = stack.enter_context(closing(SamplingAdvice(config)))
-        advice.start()
+        advice = SamplingAdvice()
+        stack.enter_context(advice.follow(config))
         model_thread = ThreadPoolExecutor(1, "remand-laya")
         stack.callback(model_thread.shutdown, cancel_futures=True)
         handler = LayaHandler(policies, Laya(policies, cache, advice.rate), model_thread, registry)

@@ -127,8 +127,8 @@ def test_advice_is_clamped_lapses_and_survives_junk(kafka_settings):
     )
     given = [advise("high", 7), advise("low", 0), advise("stale", 0.3, -1), junk, advise("a", 0.3)]
     send(config, given)
-    with closing(SamplingAdvice(config)) as advice:
-        advice.start()
+    advice = SamplingAdvice()
+    with advice.follow(config):
         wait_until(lambda: advice.rate("a", bounds) == 0.3)
         rates = [advice.rate(agent, bounds) for agent in ("high", "low", "stale", "x", "new")]
         assert rates == [0.4, 0.1, 0.1, 0.1, 0.1]
