@@ -72,7 +72,6 @@ class Reviewer:
     def warm_up(self) -> None:
         """Fetch and load the models now, so that the first review needn't."""
         self.policies.warm_up()
-        self._referee.warm_up()
 
     def close(self) -> None:
         if not self._closed.is_set():

@@ -20,9 +20,9 @@ class LayaSettings(Settings):
     """
 
     backend: Literal["onnx", "rknn", "lexical", "none"] = "onnx"
-    pass_below: Share = 0.26
-    fail_above: Share = 0.56
-    threshold: Share = 0.4
+    pass_below: Share = 0.27
+    fail_above: Share = 0.58
+    threshold: Share = 0.42
     model: Annotated[str, Meta(min_length=1)] = DEFAULT_MODEL
     model_folder: FilePath | None = None
     rknn_model: FilePath | None = None

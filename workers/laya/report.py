@@ -1,11 +1,11 @@
 """Scored claims as an assessment: what is wrong, where, and on what evidence."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import islice
+from collections.abc import Mapping, Sequence
 
 from remand.schemas.escalation import Claim
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan, Issue
+from remand.workers.evidence import cite, distinct
 from remand.workers.laya.assessment import Assessment
 from remand.workers.laya.lexical.analysis import Analysis
 from remand.workers.laya.lexical.compare import Comparison
@@ -16,7 +16,7 @@ _MOST_CLAIMS = 200
 _MOST_ISSUES = 20
 _MOST_SPANS = 12
 _LONGEST_SPAN = 2000
-_DOUBTFUL = 0.35
+DOUBTFUL = 0.35
 
 
 def assess(
@@ -25,7 +25,7 @@ def assess(
     """`read` tells, for each claim that the encoder read, whether it saw a contradiction."""
     order = sorted(range(len(risks)), key=lambda n: -risks[n])
     # Should the output fail, the worst claim is to blame, and any that are nearly as bad.
-    cut = min(_DOUBTFUL, 0.75 * risks[order[0]]) if order else 0
+    cut = min(DOUBTFUL, 0.75 * risks[order[0]]) if order else 0
     blamed = [n for n in order[:_MOST_ISSUES] if risks[n] >= cut]
     claims: dict[int, Claim] = {}
     for n in sorted({*order[:_MOST_CLAIMS], *read}):
@@ -37,22 +37,22 @@ def assess(
             end=statement.end,
             text=statement.text,
             risk=risks[n],
-            finding=defect if risks[n] >= _DOUBTFUL or read.get(n) else "supported",
+            finding=defect if risks[n] >= DOUBTFUL or read.get(n) else "supported",
             read=n in read,
             evidence=[_span(event, passage) for passage in comparison.evidence[:3]],
         )
     defects = {n: _defect(analysis.comparisons[n], read.get(n)) for n in blamed}
     issues = [_issue(claims[n], analysis.comparisons[n], defects[n]) for n in blamed]
-    is_contradicted = any(defects[n] == "contradicted" for n in blamed if risks[n] >= _DOUBTFUL)
+    is_contradicted = any(defects[n] == "contradicted" for n in blamed if risks[n] >= DOUBTFUL)
     return Assessment(
         risk=risk,
         claims=list(claims.values()),
         finding="contradicted" if is_contradicted else next(iter(defects.values()), "unsupported"),
         issues=issues,
-        evidence=_distinct(span for n in blamed for span in claims[n].evidence),
-        support=_distinct(
+        evidence=distinct(span for n in blamed for span in claims[n].evidence)[:_MOST_SPANS],
+        support=distinct(
             span for rank in range(3) for c in claims.values() for span in c.evidence[rank:][:1]
-        ),
+        )[:_MOST_SPANS],
     )
 
 
@@ -70,19 +70,5 @@ def _issue(claim: Claim, comparison: Comparison, defect: str) -> Issue:
 
 
 def _span(event: Event, passage: Passage) -> EvidenceSpan:
-    source = event.sources[passage.source]
     end = min(passage.end, passage.start + _LONGEST_SPAN)
-    return EvidenceSpan(
-        source_id=source.source_id,
-        chunk_id=source.chunk_id,
-        source_index=passage.source,
-        text=source.text[passage.start : end],
-        start=passage.start,
-        end=end,
-        retrieval_score=source.retrieval_score,
-    )
-
-
-def _distinct(spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
-    places = {(span.source_index, span.start, span.end): span for span in spans}
-    return list(islice(places.values(), _MOST_SPANS))
+    return cite(event, passage.source, passage.start, end)

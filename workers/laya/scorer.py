@@ -10,8 +10,8 @@ from remand.workers.laya.encoders.pair import Encoder, Reading
 from remand.workers.laya.head import Head
 from remand.workers.laya.lexical.analysis import analyse
 from remand.workers.laya.lexical.compare import Comparison
-from remand.workers.laya.report import assess
-from remand.workers.laya.stages import Stage, laya_stage, read_claim, read_claims, referee_stage
+from remand.workers.laya.report import DOUBTFUL, assess
+from remand.workers.laya.stages import Scoring, Stage, laya_stage, referee_stage
 
 
 class StagedScorer:
@@ -23,8 +23,7 @@ class StagedScorer:
         self.models = [head_name, encoder.name] if encoder else [head_name]
         self._head, self._encoder, self._window_tokens = head, encoder, settings.window_tokens
         self._joiner = head.reading_joiner if encoder else head.lexical_joiner
-        stages = [laya_stage(settings.reads), referee_stage(settings.referee_reads)]
-        self._stages = stages if encoder else []
+        self._stages = [laya_stage(settings.reads), referee_stage(settings.referee_reads)]
 
     def warm_up(self) -> None:
         if self._encoder:
@@ -47,24 +46,23 @@ class StagedScorer:
         analysis = analyse(event, candidate)
         if analysis is None:
             return None
-        rows = [self._head.features(comparison) for comparison in analysis.comparisons]
-        lexical = self._head.lexical.risks(rows)
-        known = {(claim.path, claim.start, claim.end): claim for claim in earlier if claim.read}
-        contradicted: dict[int, bool] = {}
-
-        def read(n: int) -> float:
-            comparison = analysis.comparisons[n]
-            if claim := known.get(analysis.statements[n][:3]):
-                contradicted[n] = claim.finding == "contradicted"
-                return claim.risk
-            assert self._encoder
-            reading = read_claim(self._encoder, analysis, n, self._window_tokens)
-            risk = self._head.revise(rows[n], lexical[n], reading)
-            contradicted[n] = risk >= 0.35 and _contradicts(reading, comparison)
-            return risk
-
-        revised = read_claims(lexical, self._joiner, stages, read)
-        risks = [revised.get(n, risk) for n, risk in enumerate(lexical)]
+        places = {(s.path, s.start, s.end): n for n, s in enumerate(analysis.statements)}
+        known = {
+            places[place]: claim
+            for claim in earlier
+            if claim.read and (place := (claim.path, claim.start, claim.end)) in places
+        }
+        scoring = Scoring(analysis, self._head, {n: claim.risk for n, claim in known.items()})
+        if self._encoder:
+            for stage in stages:
+                scoring.read(stage, self._encoder, self._window_tokens)
+        risks = scoring.risks
+        contradicted = {
+            n: known[n].finding == "contradicted"
+            if reading is None
+            else risks[n] >= DOUBTFUL and _contradicts(reading, analysis.comparisons[n])
+            for n, reading in scoring.readings.items()
+        }
         return assess(event, analysis, self._joiner.risk(risks), risks, contradicted)
 
 

@@ -4,9 +4,9 @@ import math
 
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan, Issue
+from remand.workers.evidence import cite
 from remand.workers.laya.assessment import Assessment
 from remand.workers.referee.conflicts.dispute import Finding
-from remand.workers.referee.evidence import cite
 from remand.workers.referee.ruling import Ruling
 from remand.workers.referee.sentences import Sentence, overlaps
 

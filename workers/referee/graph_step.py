@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from remand.workers.evidence import cite
 from remand.workers.referee.conflicts.dispute import Finding
 from remand.workers.referee.cpu import CpuThread
 from remand.workers.referee.effects import clear, issue_at
-from remand.workers.referee.evidence import cite
 from remand.workers.referee.graphs.loading import parser_problem
 from remand.workers.referee.graphs.suspects import Pair, is_revoiced, suspect_pairs
 from remand.workers.referee.matter import Matter

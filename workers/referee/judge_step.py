@@ -5,8 +5,8 @@ import asyncio
 from remand.rules.redaction import redact
 from remand.schemas.identity import content_hash
 from remand.schemas.verdict import EvidenceSpan
+from remand.workers.evidence import widen
 from remand.workers.referee.cpu import CpuThread
-from remand.workers.referee.evidence import widen
 from remand.workers.referee.judges.bench import Benches
 from remand.workers.referee.judges.case import Case, Hearing
 from remand.workers.referee.matter import Matter

@@ -34,10 +34,6 @@ class Referee:
         self._cpu = CpuThread()
         policies.require(self._check)
 
-    def warm_up(self) -> None:
-        """Load the scorers. A parser waits for its first sentence, which may never come."""
-        self._policies.warm_up()
-
     async def decide(self, escalation: Escalation, hold: bool = False) -> Verdict:
         """With `hold`, an outage is waited out until the escalation is `hold_s` old."""
         matter = self._open(escalation, hold)

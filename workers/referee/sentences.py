@@ -12,7 +12,7 @@ from remand.schemas.content import reviewed_texts
 from remand.schemas.escalation import Claim
 from remand.schemas.event import Event
 from remand.schemas.verdict import Issue
-from remand.workers.referee.evidence import is_json
+from remand.workers.evidence import is_json
 from remand.workers.referee.wording import is_negated, terms
 
 # A longer run of text is a table or a dump, in which overlap of words means nothing.

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from remand.schemas.verdict import Conflict
 from remand.workers.confidence import confidence
+from remand.workers.evidence import distinct
 from remand.workers.referee.conflicts.strategies import list_conflicts
 from remand.workers.referee.effects import apply_demotions, issue_at
-from remand.workers.referee.evidence import distinct
 from remand.workers.referee.matter import Matter
 from remand.workers.referee.rivals import agreement, best, count_agreeing
 from remand.workers.referee.ruling import Ruling

@@ -13,7 +13,7 @@ from remand.schemas.config.laya import LayaSettings
 from remand.workers.laya.encoders.pair import Encoder
 from remand.workers.laya.features import KINDS, LEXICAL, READING
 from remand.workers.laya.head import Head, Joiner, Matrix, Model, sigmoid, with_reading
-from remand.workers.laya.stages import laya_stage, read_claim, read_claims, referee_stage
+from remand.workers.laya.stages import Scoring, laya_stage, read_claim, referee_stage
 
 _LEAST_GROUPS_A_WORD = 8
 _WORD_HOLD = 10.0
@@ -60,19 +60,13 @@ def fit_head(examples: Sequence[Example], encoder: Encoder, settings: LayaSettin
 
 def look(example: Example, head: Head, encoder: Encoder | None, settings: LayaSettings) -> Looks:
     """What the scorer would make of an example, without analysing its text again."""
-    rows = [head.features(comparison) for comparison in example.analysis.comparisons]
-    lexical = head.lexical.risks(rows)
-    if encoder is None:
-        return Looks(lexical, lexical, lexical, 0, 0)
-
-    def read(n: int) -> float:
-        reading = read_claim(encoder, example.analysis, n, settings.window_tokens)
-        return head.revise(rows[n], lexical[n], reading)
-
-    stages = [laya_stage(settings.reads), referee_stage(settings.referee_reads)]
-    looks = [read_claims(lexical, head.reading_joiner, stages[:n], read) for n in (1, 2)]
-    first, second = ([got.get(n, risk) for n, risk in enumerate(lexical)] for got in looks)
-    return Looks(lexical, first, second, len(looks[0]), len(looks[1]))
+    scoring, looks = Scoring(example.analysis, head), []
+    for stage in (laya_stage(settings.reads), referee_stage(settings.referee_reads)):
+        if encoder:
+            scoring.read(stage, encoder, settings.window_tokens)
+        looks.append((list(scoring.risks), len(scoring.readings)))
+    (laya, laya_reads), (referee, referee_reads) = looks
+    return Looks(scoring.lexical, laya, referee, laya_reads, referee_reads)
 
 
 class _Claims:

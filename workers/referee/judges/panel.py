@@ -8,7 +8,7 @@ from collections import Counter
 from statistics import fmean
 
 from remand.schemas.verdict import Outcome
-from remand.workers.referee.evidence import distinct
+from remand.workers.evidence import distinct
 from remand.workers.referee.judges import faults
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.case import Hearing

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from remand.schemas.verdict import EvidenceSpan
-from remand.workers.referee.evidence import cite
+from remand.workers.evidence import cite
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.wording import strings_in
 

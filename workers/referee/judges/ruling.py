@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from remand.schemas.escalation import Claim
 from remand.schemas.verdict import EvidenceSpan, Issue, Outcome
-from remand.workers.referee.evidence import distinct
+from remand.workers.evidence import distinct
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.faults import INCOMPLETE, INVENTED_QUOTE, MALFORMED, Fault
 from remand.workers.referee.judges.prompt import CONFLICTS, FINDINGS

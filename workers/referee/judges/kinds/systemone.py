@@ -12,7 +12,7 @@ import typesafe_sdk as typesafe
 from remand.schemas.config.judges import JudgeSettings
 from remand.schemas.errors import ConfigError
 from remand.schemas.verdict import Outcome
-from remand.workers.referee.evidence import distinct
+from remand.workers.evidence import distinct
 from remand.workers.referee.judges import faults
 from remand.workers.referee.judges.brief import Brief
 from remand.workers.referee.judges.faults import Fault

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.event import Event, Source
 from remand.schemas.verdict import EvidenceSpan
-from remand.workers.referee.evidence import widen
+from remand.workers.evidence import widen
 
 
 def quote(start, end, source_index=0):
