@@ -128,6 +128,8 @@ class StreamLoop:
             if full:
                 time.sleep(_FULL_WAIT_S)
             wait_s = min(_POLL_S, max(commit_at_s - self._beat_s, 0.001))
+            if work.may_linger(self._beat_s):
+                wait_s = _POLL_S
             member.read(wait_s, wanted=not full and not work.has_queued)
             work.collect()
             work.begin(until_s=max(commit_at_s, time.monotonic() + _POLL_S))
@@ -135,7 +137,7 @@ class StreamLoop:
             stuck = member.failed_commits or work.put_off
             # After an interval with nothing to write, the next result need not wait for another.
             early = work.commit_is_pressing or (rested and work.has_finished)
-            if now_s >= commit_at_s or (early and not stuck):
+            if (now_s >= commit_at_s or (early and not stuck)) and not work.may_linger(now_s):
                 rested = not member.commit()
                 gap_s = interval_s * min(1 + member.failed_commits, 20)
                 if work.has_queued and not work.full:

@@ -1,6 +1,7 @@
 """The records between a poll and a commit. Nothing here talks to Kafka."""
 
 import logging
+import math
 import time
 from collections import Counter, deque
 from collections.abc import Iterable
@@ -21,6 +22,9 @@ log = logging.getLogger(__name__)
 
 # Keeps a transaction short, and bounds what piles up while commits fail.
 _MAX_UNCOMMITTED = 20_000
+# A result may wait for its commit for this share of the time that its record was in hand.
+_LINGER_SHARE = 0.05
+_LONGEST_LINGER_S = 0.5
 _RETRY_S = (0.1, 0.25, 0.5, 1.0, 2.0)
 
 
@@ -29,6 +33,7 @@ class Waiter:
     """A record whose future is open, or that waits for another try."""
 
     record: Record
+    begun_s: float
     future: Future[Outputs] | None = None
     tries: int = 0
     retry_at_s: float = 0.0
@@ -73,6 +78,7 @@ class Work:
         self._tick_outputs: list[Output] = []
         self._resolved: deque[tuple[Waiter, Future[Outputs]]] = deque()
         self._retries: list[Waiter] = []
+        self._due_s = math.inf
         self._waiters = self._waiter_bytes = self._finished = self._finished_bytes = 0
 
     @property
@@ -102,6 +108,11 @@ class Work:
     @property
     def has_futures(self) -> bool:
         return any(w.future for p in self.partitions.values() for w in p.waiters.values())
+
+    def may_linger(self, now_s: float) -> bool:
+        """Whether the results can wait for more. Behind a slow model each would take a commit."""
+        is_waiting = self.has_finished and self._waiters > 0 and not self.commit_is_pressing
+        return is_waiting and now_s < self._due_s
 
     def begin(self, until_s: float) -> None:
         """Hand records to the handler until none is left, no more fit, or the time is up."""
@@ -152,6 +163,7 @@ class Work:
         """All that `uncommitted` gave has been written."""
         self._metrics.records.inc(self._finished)
         self._finished = self._finished_bytes = 0
+        self._due_s = math.inf
         self._tick_outputs.clear()
         for partition in self.partitions.values():
             for cause, count in partition.causes.items():
@@ -194,7 +206,7 @@ class Work:
             if progress.admit(record.offset):
                 result = self._handle(record)
                 if isinstance(result, Future | Unavailable):
-                    waiter = partition.waiters[record.offset] = Waiter(record)
+                    waiter = partition.waiters[record.offset] = Waiter(record, now_s())
                     progress.hold(record.offset)
                     self._waiters += 1
                     self._waiter_bytes += len(record.value or b"")
@@ -224,7 +236,9 @@ class Work:
         else:
             partition = self.partitions[waiter.record.topic, waiter.record.partition]
             self._end_wait(partition, waiter)
-            self._finish(partition, waiter.record, result)
+            now_s = time.monotonic()
+            linger_s = min(_LINGER_SHARE * (now_s - waiter.begun_s), _LONGEST_LINGER_S)
+            self._finish(partition, waiter.record, result, due_s=now_s + linger_s)
 
     def _retry(self, until_s: float) -> None:
         waiting, self._retries, again = self._retries, [], []
@@ -237,7 +251,11 @@ class Work:
         self._retries[:0] = again
 
     def _finish(
-        self, partition: Partition, record: Record, result: Outputs | BaseException
+        self,
+        partition: Partition,
+        record: Record,
+        result: Outputs | BaseException,
+        due_s: float = 0,
     ) -> None:
         size = len(record.value or b"")
         if not isinstance(result, BaseException):
@@ -255,6 +273,7 @@ class Work:
         partition.finished_bytes += size
         self._finished += 1
         self._finished_bytes += size
+        self._due_s = min(self._due_s, due_s)
 
     def _measure(self, outputs: Outputs) -> int:
         """Done before the transaction, where a record too large would abort it for ever."""

@@ -204,3 +204,34 @@ def test_a_dead_escalation_keeps_the_first_origin(value, headers, origin):
 def test_a_dead_letter_never_begets_another():
     record = Record(TOPICS.dead_letters, 0, 0, None, b"?", (), 1)
     assert not DeadLetters(CONFIG, "audit").outputs(record, BadRecord("bad", "bad"))
+
+
+def test_only_results_of_a_long_wait_linger_and_only_while_more_are_coming():
+    clock = mock.Mock(return_value=0.0)
+
+    def run(*values):
+        partition = model.work.partitions[KEYS[0]]
+        for value in values:
+            model.append(KEYS[0], value)
+            partition.queue.append(model.logs[KEYS[0]][-1])
+        model.work.begin(math.inf)
+
+    def finish_one():
+        model.handler.resolve(0, "result")
+        model.work.collect()
+
+    with mock.patch.object(work.time, "monotonic", clock):
+        model = Model()
+        run(b"slow", b"slow", b"slow")
+        assert not model.work.may_linger(0)
+        clock.return_value = 60.0
+        finish_one()
+        assert model.work.may_linger(60.4) and not model.work.may_linger(60.5)
+        run(b"quick")
+        assert not model.work.may_linger(60)
+
+        model.work.committed(model.work.uncommitted()[0])
+        finish_one()
+        assert model.work.may_linger(60)
+        finish_one()
+        assert not model.work.may_linger(60)
