@@ -8,6 +8,7 @@ Latency and scaling are wall-clock figures, so run this on a quiet machine.
 import argparse
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -27,7 +28,7 @@ LEAST_EFFICIENCY = 0.85
 LEAST_SCALING = 1.6
 LONGEST_RULE_WAIT_MS = 500
 LATENCY_RUN_S = 60
-SCALING_EVENTS = 400
+BACKLOG, SCALING_ROUNDS = 200, 3
 NO_CACHE = {"cache": {"enabled": False}}
 REMAND = [sys.executable, "-m", "remand"]
 
@@ -65,18 +66,28 @@ def compare_cpu(broker, folder, path, rows):
     return same == count and efficiency >= LEAST_EFFICIENCY
 
 
+def shuffled(rows):
+    """The file's tasks differ in cost, and are not spread evenly through it."""
+    return random.Random(0).sample(rows, len(rows))
+
+
+def backlog_rate(pipeline, rows, escalations):
+    """Timed from a tenth of the backlog to four fifths, so that its tail doesn't count."""
+    pipeline.publish(rows)
+    times = [read_s for _, read_s in pipeline.collect(len(rows), escalations)]
+    first, last = len(rows) // 10, len(rows) * 4 // 5
+    return (last - first) / (times[last] - times[first])
+
+
 def measure_latency(broker, folder, path, rows):
     """Each event with sources is paired with one without, which only the rules see."""
+    rows = shuffled(rows)
     with Pipeline(broker.address, folder, **NO_CACHE) as pipeline:
         pipeline.start("laya", "referee")
-        pipeline.publish(rows[:10])
-        pipeline.collect(10)
-        started_s = time.time()
-        pipeline.publish(rows[10:160])
-        pipeline.collect(150)
-        rate = 150 / (time.time() - started_s) / 2
+        backlog_rate(pipeline, rows[:BACKLOG], escalations=False)
+        rate = backlog_rate(pipeline, rows[BACKLOG : 2 * BACKLOG], escalations=False) / 2
 
-        events = rows[160 : 160 + int(rate * LATENCY_RUN_S)]
+        events = rows[2 * BACKLOG :][: int(rate * LATENCY_RUN_S)]
         gaps = np.random.default_rng(0).exponential(1 / rate, len(events))
         sent, found = {}, []
         for number, (event, due_s) in enumerate(
@@ -101,15 +112,20 @@ def measure_latency(broker, folder, path, rows):
 
 
 def measure_scaling(broker, folder, path, rows):
-    """Timed from a tenth of the backlog to four fifths, so neither start-up nor the tail counts."""
-    rates, rows = [], rows[:SCALING_EVENTS]
-    for count in (1, 2):
-        with Pipeline(broker.address, folder, **NO_CACHE) as pipeline:
-            pipeline.publish(rows)
-            pipeline.start(*["laya"] * count)
-            times = [read_s for _, read_s in pipeline.collect(len(rows) * 4 // 5, escalations=True)]
-        timed = times[len(rows) // 10 :]
-        rates.append(len(timed) / (timed[-1] - timed[0]))
+    """One worker and two take turns on the same backlogs, so that both meet the same machine."""
+    rows = shuffled(rows)
+    with (
+        Pipeline(broker.address, folder, **NO_CACHE) as one,
+        Pipeline(broker.address, folder, **NO_CACHE) as two,
+    ):
+        one.start("laya")
+        two.start("laya", "laya")
+        # The first round only waits for the models to load and the partitions to be shared.
+        rounds = [
+            [backlog_rate(side, rows[n * BACKLOG :][:BACKLOG], True) for side in (one, two)]
+            for n in range(1 + SCALING_ROUNDS)
+        ]
+    rates = np.mean(rounds[1:], axis=0)
     gain = rates[1] / rates[0]
     print(f"Laya on a backlog: one worker {rates[0]:.1f} events a second, two {rates[1]:.1f}")
     print(f"The second gives {gain:.2f} times the throughput (target {LEAST_SCALING})")

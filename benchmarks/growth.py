@@ -15,7 +15,7 @@ from pathlib import Path
 
 import remand
 from benchmarks.pipeline import Pipeline, peak_mb
-from benchmarks.worker_cpu import WORDS, events
+from benchmarks.worker_cpu import VOCABULARY, events
 from remand.streams.local.kafka import LocalKafka
 
 # Ten times the input may cost ten times as much, and a little over for noise.
@@ -38,7 +38,8 @@ def review_cost(reviewer, output_sentences, source_sentences):
     def event():
         def prose(count):
             return " ".join(
-                " ".join(draw.choices(WORDS, k=15)).capitalize() + "." for _ in range(count)
+                " ".join(draw.choices(VOCABULARY.split(), k=15)).capitalize() + "."
+                for _ in range(count)
             )
 
         return {"output": prose(output_sentences), "sources": [prose(source_sentences)]}
