@@ -9,6 +9,7 @@ and the chaos run are commands of their own.
 import argparse
 import subprocess
 import sys
+import time
 
 SELF_CONTAINED = (
     *("worker_cpu", "publish", "rules_cost", "rules_peers", "judge_throughput", "growth"),
@@ -25,8 +26,10 @@ def main():
     missed = []
     for name, *arguments in runs:
         print(f"\n== {name}", flush=True)
+        started_s = time.monotonic()
         if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *arguments]).returncode:
             missed.append(name)
+        print(f"({time.monotonic() - started_s:.0f} s)", flush=True)
     if not data:
         print(f"\nNot run, for want of a data folder: {', '.join(ON_DATA)}")
     print(f"\nMissed a target or failed: {', '.join(missed) or 'none'}")

@@ -28,7 +28,7 @@ LEAST_EFFICIENCY = 0.85
 LEAST_SCALING = 1.6
 LONGEST_RULE_WAIT_MS = 500
 LATENCY_RUN_S = 60
-BACKLOG, SCALING_ROUNDS = 200, 3
+BACKLOG_ROWS, SCALING_ROUNDS = 40, 3
 NO_CACHE = {"cache": {"enabled": False}}
 REMAND = [sys.executable, "-m", "remand"]
 
@@ -72,11 +72,16 @@ def shuffled(rows):
 
 
 def backlog_rate(pipeline, rows, escalations):
-    """Timed from a tenth of the backlog to four fifths, so that its tail doesn't count."""
-    pipeline.publish(rows)
-    times = [read_s for _, read_s in pipeline.collect(len(rows), escalations)]
-    first, last = len(rows) // 10, len(rows) * 4 // 5
-    return (last - first) / (times[last] - times[first])
+    """Events a second, between the first and the last tenth of a backlog.
+
+    Each partition gets all the rows. A short backlog is then as evenly shared as a long one is.
+    """
+    partitions = pipeline.config.stream.partitions
+    for partition in range(partitions):
+        pipeline.publish((row | {"id": f"{partition}-{row['id']}"} for row in rows), partition)
+    times = [read_s for _, read_s in pipeline.collect(partitions * len(rows), escalations)]
+    middle = times[len(times) // 10 : -len(times) // 10]
+    return (len(middle) - 1) / (middle[-1] - middle[0])
 
 
 def measure_latency(broker, folder, path, rows):
@@ -84,10 +89,11 @@ def measure_latency(broker, folder, path, rows):
     rows = shuffled(rows)
     with Pipeline(broker.address, folder, **NO_CACHE) as pipeline:
         pipeline.start("laya", "referee")
-        backlog_rate(pipeline, rows[:BACKLOG], escalations=False)
-        rate = backlog_rate(pipeline, rows[BACKLOG : 2 * BACKLOG], escalations=False) / 2
+        # The first backlog loads the models.
+        backlog_rate(pipeline, rows[:20], escalations=False)
+        rate = backlog_rate(pipeline, rows[20:120], escalations=False) / 2
 
-        events = rows[2 * BACKLOG :][: int(rate * LATENCY_RUN_S)]
+        events = rows[120:][: int(rate * LATENCY_RUN_S)]
         gaps = np.random.default_rng(0).exponential(1 / rate, len(events))
         sent, found = {}, []
         for number, (event, due_s) in enumerate(
@@ -121,10 +127,8 @@ def measure_scaling(broker, folder, path, rows):
         one.start("laya")
         two.start("laya", "laya")
         # The first round only waits for the models to load and the partitions to be shared.
-        rounds = [
-            [backlog_rate(side, rows[n * BACKLOG :][:BACKLOG], True) for side in (one, two)]
-            for n in range(1 + SCALING_ROUNDS)
-        ]
+        backlogs = [rows[n * BACKLOG_ROWS :][:BACKLOG_ROWS] for n in range(1 + SCALING_ROUNDS)]
+        rounds = [[backlog_rate(side, each, True) for side in (one, two)] for each in backlogs]
     rates = np.mean(rounds[1:], axis=0)
     gain = rates[1] / rates[0]
     print(f"Laya on a backlog: one worker {rates[0]:.1f} events a second, two {rates[1]:.1f}")

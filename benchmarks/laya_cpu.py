@@ -37,10 +37,10 @@ def two_windows(event, tokens):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path, help="labelled events, such as ragtruth.dev.jsonl.gz")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="use every Nth event")
+    parser.add_argument("data", type=Path, help="the folder that holds ragtruth.dev.jsonl.gz")
+    parser.add_argument("--every", type=int, default=7, metavar="N", help="use every Nth event")
     args = parser.parse_args()
-    rows = list(read_labelled(args.file, EventReader()))[:: args.every]
+    rows = list(read_labelled(args.data / "ragtruth.dev.jsonl.gz", EventReader()))[:: args.every]
     settings, seconds = LayaSettings(), Counter()
     encoder = load_encoder(settings)
 

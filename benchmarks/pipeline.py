@@ -30,7 +30,7 @@ class Pipeline(ExitStack):
         self.workers = []
         ensure_topics(self.config)
         self._producer = make_producer(self.config)
-        self._reader = make_consumer(self.config, "reader")
+        self._reader = make_consumer(self.config, "reader", {"fetch.wait.max.ms": 500})
         self.callback(self._reader.close)
         topics = (self.config.topics.verdicts, self.config.topics.escalations)
         partitions = range(self.config.stream.partitions)
@@ -46,11 +46,10 @@ class Pipeline(ExitStack):
     def cpu_s(self):
         return sum(sum(worker.cpu_times()[:2]) for worker in self.workers)
 
-    def publish(self, events):
+    def publish(self, events, partition=-1):
+        topic = self.config.topics.outputs
         for event in events:
-            self._producer.produce(
-                self.config.topics.outputs, msgspec.json.encode(event), event["id"]
-            )
+            self._producer.produce(topic, msgspec.json.encode(event), event["id"], partition)
         self._producer.poll(0)
 
     def poll(self, timeout_s, escalations=False):

@@ -117,6 +117,8 @@ def _follow(
         "enable.auto.commit": bool(group),
         "enable.auto.offset.store": False,
         "auto.commit.interval.ms": 1000,
+        # A record ends the wait at once. A shorter wait only costs the broker CPU.
+        "fetch.wait.max.ms": config.kafka.get("fetch.wait.max.ms", 500),
     }
     consumer = make_consumer(config, group or f"{config.topic_prefix}.follow", settings)
     try:
