@@ -58,6 +58,7 @@ def ruling(scorer, output, source, query=None):
         ("The pool is heated.", "The pool is 25 m long.", "unsupported"),
         ("The grant was $1,500,000.", "The grant was $1.5 million.", "supported"),
         ("The grant was $1.5 billion.", "The grant was $1.5 million.", "contradicted"),
+        ("Room 12 costs $12 a night.", "Room 12 costs $80 a night.", "contradicted"),
         ("Ticket prices fell last year.", "Ticket prices rose last year.", "contradicted"),
         ("运费为12元。", "订单满99元免运费，否则运费为8元。", "contradicted"),
         ("您好，运费为八元。", "订单满99元免运费，否则运费为8元。", "supported"),
@@ -93,6 +94,24 @@ def test_a_bare_yes_or_no_is_read_with_its_question(onnx):
     source, query = "The sauna is not open.", "Is the sauna open?"
     assert ruling(onnx, "Yes.", source, query) == "contradicted"
     assert ruling(onnx, "No.", source, query) == "supported"
+
+
+@pytest.mark.parametrize(
+    ("query", "output", "source", "passes"),
+    [
+        ("Can I return it?", "Yes, within 30 days.", RETURNS, True),
+        (None, "Yes, within 30 days.", RETURNS, True),
+        (None, "You can return it within 30 days.", RETURNS, True),
+        ("Can I return it?", "Yes, within 90 days.", RETURNS, False),
+        (None, "You can't return it within 30 days.", RETURNS, False),
+        ("Do you ship to Canada?", "Yes, for $15.", "Shipping to Canada costs $15.", True),
+        ("Do you ship to Mexico?", "Yes, for $15.", "Shipping to Canada costs $15.", False),
+        ("可以退货吗？", "可以，30天内。", "退货期限为30天。", True),
+        ("可以退货吗？", "可以，90天内。", "退货期限为30天。", False),
+    ],
+)
+def test_a_qualified_yes_is_read_with_its_question(onnx, query, output, source, passes):
+    assert (ruling(onnx, output, source, query) == "supported") is passes
 
 
 def test_the_issue_marks_the_claim_and_cites_the_figure_in_its_place(lexical):

@@ -32,6 +32,7 @@ _QUANTITY_FEATURES = (
     "other_numbers",
     "derived",
 )
+_PERMITS_WITHIN = re.compile(r"(?:^Yes,|\b(?:can|may)\b(?!'t| not))[^.;]{0,80} within $")
 _SPEAKER = frozenset({"_i", "_my", "_me", "_我"})
 _ANSWER = re.compile(r"(?:yes|no|是的|不是|不行|不可以|不能|可以)\s*[,，]\s*", re.IGNORECASE)
 
@@ -98,6 +99,7 @@ class _Comparer:
     def _match_quantities(self) -> None:
         """Give each quantity the term of the figure that bears it out."""
         self.features["rounded"] = 0
+        written = set(self.terms)
         for n, word in reversed(list(enumerate(self.words))):
             if not isinstance(word, Quantity):
                 continue
@@ -110,7 +112,14 @@ class _Comparer:
                 )
                 if is_whole and spellings[0].isascii() >= spellings[1].isascii():
                     self.result.hypothesis = text[: word.start] + figure.written + text[word.end :]
+                # What holds for 30 days may be done within them, which small encoders don't accept.
+                if figure.lasts and _PERMITS_WITHIN.search(text, 0, word.start):
+                    before, after = text[: word.start], self.result.hypothesis[word.start :]
+                    self.result.hypothesis = f"{before.removesuffix('within ')}for {after}"
             elif figure := self.index.figures.implying(word, self.text[: word.start][-16:]):
+                # In "room 12 costs $12", the source's 12 is the room and can't be the price too.
+                if word.unit and figure.term.endswith(" number") and figure.term in written:
+                    continue
                 self.terms[n] = figure.term
                 self.features["rounded"] += 1
 

@@ -17,10 +17,14 @@ _MOST_TERMS_SUMMED = 12
 
 
 class Figure(NamedTuple):
-    """A quantity in a source: its term, and the words that it is written in."""
+    """A quantity in a source: its term, and the words that it is written in.
+
+    `lasts` marks a time that something holds for, as in "valid for 30 days".
+    """
 
     term: str
     written: str
+    lasts: bool
 
 
 class Mention(NamedTuple):
@@ -79,7 +83,8 @@ class Figures:
         self._sorted = False
 
     def add(self, quantity: Quantity, text: str) -> None:
-        figure = Figure(quantity_term(quantity), text[quantity.start : quantity.end])
+        lasts = quantity.unit in ("s", "month") and text.endswith(" for ", 0, quantity.start)
+        figure = Figure(quantity_term(quantity), text[quantity.start : quantity.end], lasts)
         if figure.term in self._exact:
             return
         self._exact[figure.term] = figure
