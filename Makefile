@@ -39,7 +39,7 @@ $(VENV)/.created:
 	@touch $@
 
 $(VENV)/.demo: $(VENV)/.created pyproject.toml constraints.txt
-	$(INSTALL) --editable '.[local,graph]'
+	$(INSTALL) --editable '.[local,graph,server]'
 	@touch $@
 
 # camel-tools comes without its dependencies, torch among them: the parts we use need none of it.

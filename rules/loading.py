@@ -64,6 +64,8 @@ class Loader:
             self.files.append(file.path)
             if not isinstance(file.data, dict):
                 raise ConfigError(f"{file.place([])}: a rule file starts with `rules:`")
+            if file.data.keys() & {"policy", "agents", "kafka"}:
+                raise ConfigError(f"{file.path} is a config, not a rule file: pass it as --config")
             listed = convert(file, [], file.data, RuleFile).rules
         except ConfigError as error:
             self._errors.append(str(error))

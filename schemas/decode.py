@@ -1,6 +1,7 @@
 """Turn a record, in any accepted form, into an Event."""
 
 import codecs
+import logging
 import re
 from collections.abc import Mapping, Sequence
 from operator import attrgetter
@@ -17,11 +18,19 @@ from remand.schemas.field_map import FieldMap
 from remand.schemas.json_values import encode_loosely, mend_surrogates, nesting, pointer_chars
 from remand.schemas.loose_fields import NAME_FIELDS, is_foreign, tidy
 
+log = logging.getLogger(__name__)
+
 SCHEMA_VERSION = 1
 # Ids and names are copied into every verdict, which must fit a record even without its event.
 MAX_NAME_CHARS = 1024
 # A check holds a pointer to each value, so long keys over long lists cost the square of their size.
 _POINTER_CHARS_PER_BYTE = 32
+
+# Unknown fields are ignored, but under one of these names the sources would go unchecked.
+_MEANT_AS_SOURCES = (
+    *("source", "Sources", "context", "contexts", "retrieved_contexts", "retrieval_context"),
+    *("documents", "passages"),
+)
 
 _decode = msgspec.json.Decoder().decode
 # Python's json writes these bare words, and a retriever's missing score is where they come from.
@@ -39,6 +48,7 @@ class EventReader:
         self._settings = settings or InputSettings()
         self._limits = limits or Limits()
         self._map = FieldMap(self._settings.fields) if self._settings.fields else None
+        self._unwarned = frozenset(_MEANT_AS_SOURCES)
 
     @property
     def mapped_keys(self) -> list[str]:
@@ -74,6 +84,13 @@ class EventReader:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)
         self._check(event)
+        if not event.sources and (names := self._unwarned.intersection(fields)):
+            self._unwarned -= names
+            log.warning(
+                "an event has `%s` and no `sources`, so only rules check it: rename the field, "
+                "or map it under `input.fields`",
+                min(names),
+            )
         self._check_pointers(event, len(data))
         self._respell_dates(event)
         event.id = event.id or default_id

@@ -35,6 +35,10 @@ def tidy_settings(
 
     def walk(value: Any, kind: inspect.Type, steps: Steps) -> Any:
         match kind, value:
+            case inspect.Metadata(extra={"path": True}), Mapping():
+                raise refusal(
+                    steps, "expected a path: put this in a file of its own, and name that"
+                )
             case inspect.Metadata(extra={"path": True}), _:
                 value = walk(value, kind.type, steps)
                 is_path = isinstance(value, str) and not value.startswith("builtin:")

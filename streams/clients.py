@@ -165,6 +165,6 @@ def connect(
         if time.monotonic() > deadline_s or (stop and stop.is_set()):
             causes = [e.str() for e in errors if e.code() != KafkaError._ALL_BROKERS_DOWN]
             raise KafkaUnreachable(
-                f"no Kafka broker answers at {address(config)}: start one with `remand broker`, "
+                f"no Kafka broker answers at {address(config)}: start one with `remand up`, "
                 "or name yours under `kafka:` in the config. " + "".join(causes[-1:])
             )

@@ -36,6 +36,7 @@ class Member:
     ) -> None:
         self.joined = False
         self.failed_commits = 0
+        self._group = group
         self._work = work
         self._transactions = transactions
         self._metrics = metrics
@@ -187,7 +188,7 @@ class Member:
         for key in keys:
             self._work.partitions[key] = Partition()
         if keys:
-            log.info("reading %d partitions", len(self._work.partitions))
+            log.info("%s is reading %d partitions", self._group, len(self._work.partitions))
 
     def _revoking(self, keys: list[PartitionId]) -> None:
         self.commit()

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 EXIT_WAIT_S = 5.0
 _LOG_EVERY_S = 10.0
-_PURGED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT)
+_UNANSWERED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT, KafkaError._MSG_TIMED_OUT)
 
 
 class Losses:
@@ -49,11 +49,11 @@ class Outbox:
     """A producer and the thread that hears its reports. It outlives its owner until it is empty."""
 
     def __init__(self, settings: Mapping[str, Any], losses: Losses, owner: object) -> None:
+        unanswered = f"no broker at {settings['bootstrap.servers']} took them in time"
+
         def reported(error: KafkaError | None, _: Message) -> None:
             if error:
-                losses.add(
-                    "no broker took them in time" if error.code() in _PURGED else error.str()
-                )
+                losses.add(unanswered if error.code() in _UNANSWERED else error.str())
 
         self._producer = make(Producer, {**settings, "on_delivery": reported})
         self.produce = self._producer.produce

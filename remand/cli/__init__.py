@@ -63,6 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     try:
         args = build_parser(argv[:1]).parse_args(argv)
+        if args.config is None and Path("remand.yaml").is_file():
+            print("remand: ./remand.yaml is not used unless --config names it", file=sys.stderr)
         status: int = args.run(args)
     except RemandError as error:
         print(f"remand: {error}", file=sys.stderr)

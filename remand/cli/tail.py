@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
     records = follow(
         config, topic, from_beginning=args.from_beginning, idle_timeout_s=args.idle_timeout
     )
-    print(f"Following {topic}", file=sys.stderr)
+    hint = "" if args.from_beginning else " from now on; --from-beginning shows earlier records too"
+    print(f"Following {topic}{hint}", file=sys.stderr)
     with closing(records):
         for record in islice(records, args.count):
             sys.stdout.buffer.write(_line(record.value).encode() + b"\n")

@@ -58,7 +58,12 @@ def run(args: argparse.Namespace) -> int:
             if _can_run(name, config, variables):
                 port = args.metrics_port and args.metrics_port + index
                 children.start(name, ["worker", name, "--metrics-port", str(port)])
-        log.info("up, with Kafka on %s; Ctrl-C stops it", config.kafka["bootstrap.servers"])
+        log.info(
+            "Kafka is on %s, and the workers are starting with %s; Ctrl-C stops it",
+            config.kafka["bootstrap.servers"],
+            args.config or "the default config",
+        )
+        stack.callback(log.info, "stopping, once the workers have committed what they began")
         while True:
             children.check()
             time.sleep(0.5)

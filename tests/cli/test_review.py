@@ -80,3 +80,10 @@ def test_doctor_fails_only_for_what_the_config_relies_on(no_model):
     done = run_remand("doctor", "--config", no_model)
     assert done.returncode == 1
     assert "problem redis" in done.stdout
+
+
+def test_a_config_in_the_folder_that_is_not_named_is_pointed_out(no_model, monkeypatch):
+    monkeypatch.chdir(no_model.parent)
+    assert "remand.yaml is not used" in run_remand("rules", "check").stderr
+    assert not run_remand("rules", "check", "--config", no_model).stderr
+    assert "is a config, not a rule file" in run_remand("rules", "check", no_model).stderr

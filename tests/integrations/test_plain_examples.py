@@ -48,3 +48,16 @@ def test_answer_corrections(settings, tmp_path):
         finally:
             stop_child(agent, grace_s=0)
     assert (end.status, end.final_output) == ("corrected", SOURCE)
+
+
+def test_plain_agent(kafka_settings, tmp_path):
+    settings = kafka_settings | {"data_dir": str(tmp_path)}
+    (path := tmp_path / "remand.yaml").write_text(json.dumps(settings))
+    with workers(parse_config(settings), "laya", "referee", "corrector"):
+        printed = subprocess.check_output(
+            [sys.executable, "examples/plain_agent.py"],
+            env=os.environ | {"REMAND_CONFIG": str(path)},
+            text=True,
+            timeout=180,
+        )
+    assert printed.splitlines() == ["try 0: FAIL (contradicted)", "try 1: PASS (supported)"]

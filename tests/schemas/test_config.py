@@ -147,3 +147,8 @@ def test_a_misspelt_name_gets_its_place_and_the_nearest_right_one(tmp_path):
 def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(ConfigError, match=f"remand.yaml: .*{message}"):
         load(tmp_path, text)
+
+
+def test_a_rule_written_into_the_config_is_sent_to_a_file_of_its_own(tmp_path):
+    with pytest.raises(ConfigError, match=r"yaml:4: expected a path: put this in a file"):
+        load(tmp_path, "agents:\n  bot:\n    rules:\n      - {id: mine, check: not_empty}")
