@@ -51,6 +51,10 @@ class EventReader:
         self._unwarned = frozenset(_MEANT_AS_SOURCES)
 
     @property
+    def event_bytes(self) -> int:
+        return self._limits.event_bytes
+
+    @property
     def mapped_keys(self) -> list[str]:
         """The record's own top-level keys that the field mapping reads."""
         return self._map.roots if self._map else []

@@ -8,9 +8,10 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TextIO
 
 import msgspec
 
@@ -44,14 +45,15 @@ class Labelled(NamedTuple):
     spans: list[tuple[int, int]]
 
 
-def read_rows(path: Path | str, mapped_keys: Iterable[str] = ()) -> Iterator[Row]:
+def read_rows(path: Path | str, reader: EventReader | None = None) -> Iterator[Row]:
     """The records of a file, or of standard input for "-". A bad record doesn't stop the rest.
 
-    `mapped_keys` are further column names by which a CSV header may be known.
+    `reader` has the limit on a record's size, and further names by which a CSV header is known.
     """
+    reader = reader or EventReader()
     try:
         with ExitStack() as stack:
-            records = _records(path, _open(path, stack), mapped_keys)
+            records = _records(path, _open(path, stack), reader)
             for number, (line, record) in enumerate(records, 1):
                 if isinstance(record, BadRecord):
                     yield Row(f"line {line}", number, None, record)
@@ -63,7 +65,7 @@ def read_rows(path: Path | str, mapped_keys: Iterable[str] = ()) -> Iterator[Row
 
 def read_events(path: Path | str, reader: EventReader) -> Iterator[tuple[Row, Event | BadRecord]]:
     """Each row with its event, or with the reason that it has none."""
-    for row in read_rows(path, reader.mapped_keys):
+    for row in read_rows(path, reader):
         try:
             result = row.error or reader.read(row.data, f"row-{row.number}")
         except BadRecord as error:
@@ -102,7 +104,7 @@ class _Labels(msgspec.Struct):
     label_spans: list[_Span] | None = None
 
 
-def _open(path: Path | str, stack: ExitStack) -> Iterator[str]:
+def _open(path: Path | str, stack: ExitStack) -> TextIO:
     raw: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(io.FileIO(path))
     if not hasattr(raw, "peek"):
         raw = stack.enter_context(io.BufferedReader(raw))
@@ -113,25 +115,28 @@ def _open(path: Path | str, stack: ExitStack) -> Iterator[str]:
     # Bytes that aren't UTF-8 are kept, so that they cost only their own record.
     text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)[:4]), "surrogateescape")
     stack.callback(text.detach)
-    return iter(text.readline, "")
+    return text
 
 
-def _records(path: Path | str, lines: Iterator[str], mapped_keys: Iterable[str]) -> Records:
+def _records(path: Path | str, text: TextIO, reader: EventReader) -> Records:
+    # A line far past the limit comes in pieces, so that it can be refused without being held.
+    longest, mapped_keys = 2 * reader.event_bytes, reader.mapped_keys
+    pieces = iter(partial(text.readline, longest), "")
     suffix = Path(str(path).lower().removesuffix(".gz")).suffix
     head: list[str] = []
     # Reads no further than it must, so that a pipe's first event is reviewed when it arrives.
-    for line in lines:
+    for line in pieces:
         head.append(line)
         start = line.strip()
         if suffix not in (".csv", ".tsv") and start.startswith(("{", "[")):
             if not any(map(str.strip, head[:-1])) and _spans_lines(start, suffix):
-                return _document("".join(chain(head, lines)))
+                return _document("".join(head) + text.read())
             if suffix in (".jsonl", ".ndjson") or not spreadsheet.find_header(head, mapped_keys):
-                return _json_lines(chain(head, lines))
+                return _json_lines(chain(head, pieces), longest)
         if len(head) == spreadsheet.HEADER_WITHIN_LINES:
             break
     if suffix in (".jsonl", ".ndjson", ".json") or not any(map(str.strip, head)):
-        return _json_lines(chain(head, lines))
+        return _json_lines(chain(head, pieces), longest)
     header = spreadsheet.find_header(head, mapped_keys)
     if header is None:
         raise RemandError(
@@ -140,7 +145,8 @@ def _records(path: Path | str, lines: Iterator[str], mapped_keys: Iterable[str])
         )
     if name := spreadsheet.repeated_column(header):
         raise RemandError(f"{path}, line {header.line + 1}: two columns are named `{name}`")
-    return _table(header, chain(head[header.line + 1 :], lines))
+    rows = "".join(head[header.line + 1 :]) + text.readline()
+    return _table(header, chain(io.StringIO(rows), text))
 
 
 def _spans_lines(first_line: str, suffix: str) -> bool:
@@ -150,10 +156,13 @@ def _spans_lines(first_line: str, suffix: str) -> bool:
     return suffix == ".json" and not first_line.endswith("}")
 
 
-def _json_lines(lines: Iterable[str]) -> Records:
-    for number, line in enumerate(lines, 1):
+def _json_lines(pieces: Iterator[str], longest: int) -> Records:
+    for number, line in enumerate(pieces, 1):
+        if len(line) == longest and line[-1] != "\n":
+            next((piece for piece in pieces if piece[-1] == "\n"), None)
+            yield number, BadRecord("oversized", "the line is far over `limits.event_bytes`")
         # Files joined with `cat` have a byte-order mark at each seam.
-        if record := line.lstrip("\ufeff").strip():
+        elif record := line.lstrip("\ufeff").strip():
             yield number, record.encode(errors="surrogateescape")
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remand.schemas.config.input import InputSettings
+from remand.schemas.config.input import InputSettings, Limits
 from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord, RemandError
 from remand.schemas.event import Event, Source
@@ -138,3 +138,16 @@ def test_any_text_survives_a_spreadsheet(tmp_path_factory, outputs, separator):
         rows = [["id", "output"], *enumerate(f"<{output}>" for output in outputs)]
         csv.writer(file, delimiter=separator).writerows(rows)
     assert [event.output[1:-1] for event in results(path)] == outputs
+
+
+@pytest.mark.parametrize("name", ["events.jsonl", "events.csv", "events.json"])
+@pytest.mark.parametrize("length", [150, 185, 186, 187, 5000])
+@pytest.mark.parametrize("before", [0, 30])
+def test_a_line_far_past_the_limit_costs_only_its_own_record(tmp_path, name, length, before):
+    outputs = [*["first"] * before, "x" * length, "last"]
+    events = [json.dumps({"output": output}) for output in outputs]
+    texts = {"jsonl": "\n".join(events), "json": f"[{','.join(events)}]"}
+    (path := tmp_path / name).write_text(texts.get(name[7:], "\n".join(["output", *outputs])))
+    read = [event for _, event in read_events(path, EventReader(limits=Limits(event_bytes=100)))]
+    assert [getattr(event, "output", None) for event in read] == [*outputs[:-2], None, "last"]
+    assert read[-2].cause == "oversized" and "limits.event_bytes" in str(read[-2])
