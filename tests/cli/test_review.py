@@ -66,7 +66,8 @@ def test_a_terminal_gets_a_table_in_which_text_stays_text(no_model, tmp_path):
 
 
 def test_a_model_that_cannot_be_had_names_the_lexical_backend(tmp_path):
-    offline = {"HF_HOME": str(tmp_path), "HF_HUB_OFFLINE": "1", "REMAND_CACHE_DIR": str(tmp_path)}
+    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    offline["REMAND_CACHE_DIR"] = str(tmp_path)
     done = run_remand("review", "examples/events.jsonl", env=os.environ | offline)
     assert (done.returncode, done.stdout) == (2, "")
     assert "backend: lexical" in done.stderr
