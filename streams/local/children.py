@@ -78,4 +78,10 @@ def free_port(wanted: int = 0) -> int:
             probe.bind((LOOPBACK, wanted))
         except (OSError, OverflowError) as error:
             raise RemandError(f"can't listen on port {wanted}, choose another: {error}") from error
+        if not wanted:
+            # A server takes seconds to start. A closed connection leaves the port in TIME_WAIT,
+            # so for a minute the kernel gives it only to a server that asks for it by number.
+            probe.listen()
+            with socket.create_connection(probe.getsockname()):
+                probe.accept()[0].close()
         return int(probe.getsockname()[1])

@@ -17,7 +17,7 @@ import redis
 from remand.schemas.config.load import parse_config
 from remand.schemas.errors import RemandError
 from remand.streams.handler import Output
-from remand.streams.local.children import start_child, stop_child
+from remand.streams.local.children import free_port, start_child, stop_child
 from remand.streams.local.jars import fetch_jars
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.send import send
@@ -33,6 +33,13 @@ def ended(processes):
             return True
 
     return all(map(has_ended, processes))
+
+
+def test_a_free_port_is_given_to_no_one_else_while_its_server_starts():
+    # Left to chance, the kernel would repeat itself within so many.
+    ports = [free_port() for _ in range(500)]
+    assert len(set(ports)) == len(ports)
+    socket.create_server(("127.0.0.1", free_port(ports[0]))).close()
 
 
 def test_a_child_and_its_own_children_die_with_a_killed_parent():
