@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from remand.rules.text.fold import single_spaced
 from remand.rules.text.numerals import (
     HAN_SCALES,
     ORDINALS,
@@ -14,6 +15,7 @@ from remand.rules.text.numerals import (
     read_english,
 )
 from remand.rules.text.units import CURRENCY_SIGNS, UNITS
+from remand.rules.text.view import View
 
 
 class Quantity(NamedTuple):
@@ -98,7 +100,20 @@ _HUGE = {"million", "billion", "trillion", "万", "亿"}
 
 
 def find_quantities(text: str) -> list[Quantity]:
-    """Every quantity in the text, in order. Their spans don't overlap."""
+    """Every quantity in the text, in order. Their spans don't overlap.
+
+    Any run of white space counts as one space, so a line may wrap inside a quantity.
+    """
+    view = single_spaced(View("", text))
+    found = _scan(view.text)
+    if view.text != text:
+        for n, quantity in enumerate(found):
+            start, end = view.original(quantity.start, quantity.end)
+            found[n] = quantity._replace(start=start, end=end)
+    return found
+
+
+def _scan(text: str) -> list[Quantity]:
     # İ is the one letter whose lower case is longer.
     lowered = text.replace("İ", "I").lower()
     found: list[Quantity] = []

@@ -22,6 +22,13 @@ _ABBREVIATION = re.compile(
     r"|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec|oz|lbs?|tbsp|tsp|min|hrs?|sq|art|sec",
     re.IGNORECASE,
 )
+_NAME_OR_FIGURE = re.compile(r"(?!\d{1,2}[.)]\s)[A-Z\d$€£¥]")
+# A new line may well start with a capital or a figure, but not after one of these.
+_UNFINISHED = re.compile(
+    r"(?:,|\b(?:an?|the|and|or|of|to|in|on|at|by|for|from|with|within|than|is|are|was|were"
+    r"|January|February|March|April|May|June|July|August|September|October|November|December))"
+    r"[ \t]*$"
+)
 _OPENER = re.compile(r"\s{1,8}(?:The|It|This|He|She|They|We|However|But|In|There)\b")
 
 
@@ -50,13 +57,13 @@ def _add_trimmed(spans: list[tuple[int, int]], text: str, start: int, end: int) 
 def _is_wrapped(text: str, match: re.Match[str]) -> bool:
     """Whether a line break falls in mid-sentence, as in hard-wrapped prose."""
     before = text[max(match.start() - 40, 0) : match.start()]
-    return (
-        len(before) == 40
-        and "\n" not in before
-        and (before[-1].islower() or before[-1] == ",")
-        and text[match.end() : match.end() + 2].isalpha()
-        and text[match.end()].islower()
-    )
+    if len(before) < 40 or "\n" in before:
+        return False
+    after = text[match.end() : match.end() + 20].lstrip(" \t")
+    if after[:2].isalpha() and after[0].islower():
+        last = before.rstrip()[-1:]
+        return last.isalnum() or last == ","
+    return bool(_NAME_OR_FIGURE.match(after) and _UNFINISHED.search(before))
 
 
 def _stop_ends_sentence(text: str, start: int, match: re.Match[str]) -> bool:

@@ -48,6 +48,15 @@ def test_a_claim_may_be_vaguer_than_its_source_but_not_different(claimed, source
     assert same_quantity(one(claimed), one(source)) is borne_out
 
 
+@pytest.mark.parametrize("gap", ["\u00a0", "\u202f", "  ", "\t", "\r\n    "])
+@pytest.mark.parametrize("written", ["30 days", "$5 million", "March 3, 2024", "9:30 pm", "8 元"])
+def test_any_white_space_may_stand_inside_a_quantity(written, gap):
+    text = f"It is {written} now".replace(" ", gap)
+    quantity = one(text)
+    assert text[quantity.start : quantity.end] == written.replace(" ", gap)
+    assert (quantity.value, quantity.unit) == (one(written).value, one(written).unit)
+
+
 def test_a_range_shares_its_unit_and_scale():
     assert [q.value for q in find_quantities("3-5 minutes")] == [180, 300]
     assert [q.value for q in find_quantities("2 to 3 million")] == [2e6, 3e6]
@@ -62,7 +71,7 @@ def test_idioms_are_not_quantities(text):
 
 
 PIECES = [
-    *"0129٣ ,.-:/$%年月点半十万亿两零İ½",
+    *"0129٣ \u00a0\n,.-:/$%年月点半十万亿两零İ½",
     "may ",
     "pm",
     "one ",

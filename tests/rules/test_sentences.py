@@ -19,6 +19,10 @@ from remand.rules.text.sentences import split_sentences
         (" ", ["هل وصل؟", "نعم."]),
         ("\r\n", ["Steps:", "1. Open the app.", "2. Tap Billing", "- done"]),
         ("", ["A line of hard-wrapped prose goes on and on until\nit ends here."]),
+        ("", ["Goods that were bought online are taken back for 30 \r\n    days."]),
+        ("", ["Goods that were bought online are taken back within\n30 days."]),
+        ("\n", ["A heading that is quite as long as a line of prose", "30 days are given."]),
+        ("\n", ["To send back the goods that you bought, you have to", "1. Open the app."]),
     ],
 )
 def test_sentences_are_found_at_their_exact_offsets(joint, sentences):

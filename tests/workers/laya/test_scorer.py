@@ -214,3 +214,23 @@ def test_a_wrong_figure_is_found_among_thousands_of_claims(lexical):
     seen = lexical.score(Event(output=output, sources=[Source(source)]))
     assert output[seen.issues[0].start : seen.issues[0].end] == "Parcel 2400 weighs 7 kg."
     assert len(seen.claims) == 200
+
+
+@pytest.mark.parametrize("gap", ["\u00a0", "  ", "\n", "\r\n    "])
+@pytest.mark.parametrize(
+    ("output", "source"),
+    [
+        ("Yes, within 30 days.", "Goods that were bought online are taken back for 30_days."),
+        ("Yes, within 30 days.", "Goods that were bought online are taken back for_30 days."),
+        ("Revenue was $5 million.", "In the year that has just ended, revenue was $5_million."),
+        (
+            "It opens on March 3, 2024.",
+            "The new shop that stands by the river opens on March_3, 2024.",
+        ),
+    ],
+)
+def test_a_source_scores_the_same_however_it_is_spaced_or_wrapped(scorer, output, source, gap):
+    def risk(space):
+        return scorer.score(Event(output=output, sources=[Source(source.replace("_", space))])).risk
+
+    assert risk(gap) == risk(" ") < SETTINGS.threshold

@@ -97,7 +97,7 @@ class SourceIndex:
         self.has_records = True
         self.flags.add(source, fields)
         values = {item.raw for item in fields if item.is_string and len(item.raw) <= LONGEST_VALUE}
-        self.prose_terms.update(terms_of(split_words("\n".join(sorted(values)))))
+        self.prose_terms.update(terms_of(split_words("; ".join(sorted(values)))))
         self.timetable.add(source, fields)
         return field_passages(source, fields)
 

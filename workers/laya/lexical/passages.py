@@ -47,7 +47,7 @@ def prose_passages(source: int, text: str) -> Iterator[Passage]:
         longest = LONGEST // 3 if re.search("[一-鿿]{4}", text[start : start + 80]) else LONGEST
         for first, last in pieces(text, start, end, longest):
             quoted = (start, end) if end - start <= _LONGEST_QUOTE else (first, last)
-            yield Passage(source, *quoted, text[first:last].strip())
+            yield Passage(source, *quoted, " ".join(text[first:last].split()))
 
 
 def field_passages(source: int, fields: list[Field]) -> Iterator[Passage]:
