@@ -4,9 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score
-
 from remand.lab.evaluation.baselines import new_token_share
+from remand.lab.evaluation.scores import auroc
 from remand.lab.fit.corpus import FIT_SETS, load_examples, read_set
 from remand.lab.fit.examples import make_examples
 from remand.lab.fit.fitting import fit_head, look
@@ -14,14 +13,14 @@ from remand.lab.fit.readings import remembering_encoder
 from remand.lab.fit.thresholds import Thresholds, choose_thresholds
 from remand.lab.fit.validation import (
     FOLDS,
-    MOST_ESCALATED,
+    MAX_ESCALATED,
     cross_validate,
     measure,
     nested_thresholds,
     risks_of,
 )
 from remand.schemas.config.load import load_config
-from remand.workers.laya.head import DEFAULT_HEAD, read_head
+from remand.workers.review.scoring.head import DEFAULT_HEAD, read_head
 
 AT_LEAST = {
     ("ragtruth.dev", "f1"): 0.72,
@@ -54,7 +53,7 @@ def cross_validated(examples, encoder, settings):
         tables[backend] = {name: measure(part, thresholds, lexical) for name, part in parts.items()}
         print(f"\nbackend: {backend}, {FOLDS} folds, thresholds from the other folds of ragtruth")
         show(tables[backend])
-    print("\nFrom all folds:", choose_thresholds(risks_of(ragtruth), MOST_ESCALATED, None))
+    print("\nFrom all folds:", choose_thresholds(risks_of(ragtruth), MAX_ESCALATED, None))
     table = tables["onnx"]
     missed = [key for key, least in AT_LEAST.items() if table[key[0]][key[1]] < least]
     return missed + [key for key, most in AT_MOST.items() if table[key[0]][key[1]] > most]
@@ -71,9 +70,7 @@ def left_out(examples, data, encoder, settings):
             head = fit_head([e for e in examples if e.name != name], encoder, settings)
             unseen = [e for e in examples if e.name == name and is_original(e)]
         figures = measure([(e, head, look(e, head, encoder, settings)) for e in unseen], thresholds)
-        baseline = roc_auc_score(
-            [e.fails for e in unseen], [new_token_share(e.event) for e in unseen]
-        )
+        baseline = auroc([e.fails for e in unseen], [new_token_share(e.event) for e in unseen])
         table[name] = {key: figures[key] for key in ("events", "f1", "auroc")}
         table[name] |= {"new_tokens": baseline, "gain": figures["auroc"] - baseline}
     print("\nEach set left wholly out of fitting, against the AUROC of its share of new tokens")

@@ -15,24 +15,25 @@ import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
+import numpy as np
 from msgspec.structs import replace
-from sklearn.metrics import f1_score, precision_score, recall_score
 
 from remand.lab.fit.corpus import load_examples, read_set
 from remand.lab.fit.examples import fold_of
 from remand.lab.fit.fitting import fit_head
 from remand.lab.fit.readings import remembering_encoder
+from remand.lab.fit.thresholds import f1
 from remand.lab.fit.validation import FOLDS
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.config.load import parse_config
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Candidate, Event
-from remand.workers.laya.encoders.pair import Reading
-from remand.workers.laya.scorer import StagedScorer
-from remand.workers.policies import PolicyBook
-from remand.workers.referee.graphs.spacy_models import fetch_spacy_models
-from remand.workers.referee.referee import Referee
-from remand.workers.screening.tier import Laya
+from remand.workers.review.checks.graphs.spacy_models import fetch_spacy_models
+from remand.workers.review.laya import Laya
+from remand.workers.review.models.pair import NliScore
+from remand.workers.review.policies import Policies
+from remand.workers.review.referee.referee import Referee
+from remand.workers.review.scoring.scorer import StagedScorer
 
 LEAST_SOUND_WINNERS = 0.86
 SETTINGS = LayaSettings()
@@ -43,7 +44,7 @@ class Undecided:
     """Lets a head be fitted with no encoder, for a scorer that will use none."""
 
     def read(self, premise, hypothesis):
-        return Reading(0.5, 0.25)
+        return NliScore(0.5, 0.25)
 
 
 class WatchedScorer(StagedScorer):
@@ -59,7 +60,7 @@ class WatchedScorer(StagedScorer):
         return assessment
 
 
-class FoldBook(PolicyBook):
+class FoldBook(Policies):
     """The default policy, scored by the head of the current fold."""
 
     fold_scorer = None
@@ -70,8 +71,8 @@ class FoldBook(PolicyBook):
 
 class Trial:
     def __init__(self):
-        self.book = FoldBook(parse_config({"policy": {"laya": {"backend": "none"}}}))
-        self.laya, self.referee = Laya(self.book), Referee(self.book)
+        self.policies = FoldBook(parse_config({"policy": {"laya": {"backend": "none"}}}))
+        self.laya, self.referee = Laya(self.policies), Referee(self.policies)
         self.picks, self.flags = defaultdict(list), defaultdict(list)
         self.tasks, self.labels, self.judged, self.cpu_s = [], [], [], []
         self.conflicts = Counter()
@@ -100,7 +101,7 @@ class Trial:
         return sound, verdict
 
     async def review(self, row):
-        given, scorer = row.event, self.book.fold_scorer
+        given, scorer = row.event, self.policies.fold_scorer
         event = Event(id=given.id, query=given.query, output=given.output, sources=given.sources)
         verdict = self.laya.review(event)
         if isinstance(verdict, Escalation):
@@ -139,7 +140,7 @@ async def run(folder, encoder):
         groups[row.group].append(row)
     trial = Trial()
     for fold, head in enumerate(fold_heads(folder, encoder)):
-        trial.book.fold_scorer = WatchedScorer(SETTINGS, head, f"fold-{fold}", encoder)
+        trial.policies.fold_scorer = WatchedScorer(SETTINGS, head, f"fold-{fold}", encoder)
         for group, rows in groups.items():
             if fold_of(group, FOLDS) == fold:
                 await trial.arbitrate(rows)
@@ -149,7 +150,7 @@ async def run(folder, encoder):
     return trial
 
 
-def report_rivals(trial):
+def report_candidates(trial):
     tasks = sorted(set(trial.tasks))
     print(f"{len(trial.tasks)} groups: the share whose pick is labelled PASS")
     print(f"{'':30}{'all':>8}", *(f"{task:>9}" for task in tasks))
@@ -163,7 +164,7 @@ def report_rivals(trial):
 
 def report_single_answers(trial):
     labels, count = trial.labels, len(trial.labels)
-    scores = {name: f1_score(labels, flags) for name, flags in trial.flags.items()}
+    scores = {name: f1(np.array(flags), np.array(labels)) for name, flags in trial.flags.items()}
     print(f"\n{count} single answers, {len(trial.cpu_s) / count:.1%} escalated or spot-checked")
     for name, score in scores.items():
         print(f"{name:32} F1 {score:.3f}")
@@ -172,7 +173,7 @@ def report_single_answers(trial):
     ruled = [label if is_judged else flag for label, is_judged, flag in cases]
     print(
         f"with a judge that knows the labels: {1 - sum(trial.judged) / count:.1%} of calls saved, "
-        f"recall {recall_score(labels, ruled):.3f}, precision {precision_score(labels, ruled):.3f}"
+        f"recall {np.mean(ruled, where=labels):.3f}, precision {np.mean(labels, where=ruled):.3f}"
     )
     return scores[REFEREE] >= scores[LAYA]
 
@@ -184,7 +185,7 @@ def main():
     args = options.parse_args()
     fetch_spacy_models()
     trial = asyncio.run(run(args.data, None if args.lexical else remembering_encoder(SETTINGS)))
-    return int(not all([report_rivals(trial), report_single_answers(trial)]))
+    return int(not all([report_candidates(trial), report_single_answers(trial)]))
 
 
 if __name__ == "__main__":

@@ -15,14 +15,14 @@ from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Sampling, Verdict
-from remand.workers.audit import browsing
 from remand.workers.audit.estimates.report import build_report
-from remand.workers.audit.rows import week_of
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.story import read_story
+from remand.workers.store import browsing
+from remand.workers.store.rows import week_of
+from remand.workers.store.store import AuditStore
+from remand.workers.store.story import read_story
 
 SMALL = 10_000
-MOST_GROWTH = 2.0
+MAX_GROWTH = 2.0
 
 
 def make_verdict(number, now):
@@ -131,7 +131,7 @@ def main():
         everything = browsing.Filters()
         print(f"explain at {SMALL:,} verdicts: {small_ms:.2f} ms")
         print(f"explain at {args.verdicts:,} verdicts: {large_ms:.2f} ms")
-        print(f"growth: {large_ms / small_ms:.2f} (at most {MOST_GROWTH}); full scans: {scans}")
+        print(f"growth: {large_ms / small_ms:.2f} (at most {MAX_GROWTH}); full scans: {scans}")
         print(f"stored: {1000 * (args.verdicts - SMALL) / fill_ms:,.0f} verdicts a second")
         for name, work in {
             "recent verdicts": lambda: read(browsing.recent, everything),
@@ -144,7 +144,7 @@ def main():
             "estimates": lambda: build_report(store, time.time()),
         }.items():
             print(f"{name}: {milliseconds(work, clock, 3):.0f} ms")
-    return 0 if large_ms / small_ms <= MOST_GROWTH and not scans else 1
+    return 0 if large_ms / small_ms <= MAX_GROWTH and not scans else 1
 
 
 if __name__ == "__main__":

@@ -18,15 +18,15 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from sklearn.metrics import f1_score
 
 from benchmarks.pipeline import Pipeline, peak_mb
-from remand.schemas.files import read_rows
+from remand.lab.fit import thresholds
+from remand.schemas.readers.files import read_rows
 from remand.streams.local.kafka import LocalKafka
 
 LEAST_EFFICIENCY = 0.85
 LEAST_SCALING = 1.6
-LONGEST_RULE_WAIT_MS = 500
+MAX_RULE_WAIT_MS = 500
 LATENCY_RUN_S = 60
 BACKLOG_ROWS, SCALING_ROUNDS = 40, 3
 NO_CACHE = {"cache": {"enabled": False}}
@@ -54,7 +54,10 @@ def compare_cpu(broker, folder, path, rows):
     direct_s = usage.ru_utime + usage.ru_stime
     escalated = sum(verdict["tier"] == "referee" for verdict in direct) / len(direct)
     same = sum(ruling(v) == ruling(streamed[v["verdict_id"]]) for v in direct)
-    f1 = f1_score([r["label"] == "FAIL" for r in rows], [v["verdict"] != "PASS" for v in direct])
+    f1 = thresholds.f1(
+        np.array([v["verdict"] != "PASS" for v in direct]),
+        np.array([r["label"] == "FAIL" for r in rows]),
+    )
     count, efficiency = len(direct), direct_s / streamed_s
     print(f"{len(streamed)} verdicts through Kafka; {same} equal those of `remand review`")
     print(f"The referee ruled on {escalated:.1%}, spot checks included")
@@ -114,7 +117,7 @@ def measure_latency(broker, folder, path, rows):
     for tier, times in waits.items():
         p50, p99 = np.percentile(times, [50, 99])
         print(f"  {tier:8}{len(times):6} verdicts   p50 {p50:6.0f} ms   p99 {p99:6.0f} ms")
-    return np.percentile(waits["rules"], 99) <= LONGEST_RULE_WAIT_MS
+    return np.percentile(waits["rules"], 99) <= MAX_RULE_WAIT_MS
 
 
 def measure_scaling(broker, folder, path, rows):

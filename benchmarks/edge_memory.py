@@ -16,8 +16,8 @@ import msgspec
 
 from remand.edge.export.samples import built_in_samples
 from remand.schemas.config.load import load_config
-from remand.schemas.decode import EventReader
-from remand.schemas.files import read_events
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_events
 from remand.streams.handler import Output
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.send import send

@@ -12,19 +12,18 @@ import sys
 import time
 from pathlib import Path
 
-from sklearn.metrics import roc_auc_score
-
+from remand.lab.evaluation.scores import auroc
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.config.local_checks import GraphSettings
-from remand.workers.laya.loading import load_encoder
-from remand.workers.referee.graphs.alignment import align
-from remand.workers.referee.graphs.amr import read_penman
-from remand.workers.referee.graphs.comparer import compare
-from remand.workers.referee.graphs.loading import load_parser
-from remand.workers.referee.graphs.meaning import Meaning, Node
-from remand.workers.referee.graphs.spacy_models import fetch_spacy_models
-from remand.workers.referee.graphs.suspects import suspect_pairs
-from remand.workers.referee.sentences import Sentence, SentenceIndex
+from remand.workers.review.checks.graphs.alignment import align
+from remand.workers.review.checks.graphs.amr import read_penman
+from remand.workers.review.checks.graphs.comparer import compare
+from remand.workers.review.checks.graphs.loading import load_parser
+from remand.workers.review.checks.graphs.meaning import Meaning, Node
+from remand.workers.review.checks.graphs.spacy_models import fetch_spacy_models
+from remand.workers.review.checks.graphs.suspects import suspect_pairs
+from remand.workers.review.document.sentences import Sentence, SentenceIndex
+from remand.workers.review.scoring.loading import load_encoder
 
 MAX_STEPS = GraphSettings().max_steps
 LEAST_ROLE_ACCURACY = 0.95
@@ -97,7 +96,7 @@ def paraphrases(rows, settings, with_nli):
     same = [row["label"] == "paraphrase" for row in rows]
     print(f"\npairs_paws.dev, {len(rows)} pairs, {1 - sum(same) / len(same):.0%} differ")
     for name, (values, cpu_ms) in scores.items():
-        print(f"{name:15} AUROC {roc_auc_score(same, values):.3f}  {cpu_ms:6.1f} CPU ms a pair")
+        print(f"{name:15} AUROC {auroc(same, values):.3f}  {cpu_ms:6.1f} CPU ms a pair")
 
     print("\nnamed difference   pairs  that truly differ")
     picked = [

@@ -19,8 +19,8 @@ from benchmarks.worker_cpu import VOCABULARY, events
 from remand.streams.local.kafka import LocalKafka
 
 # Ten times the input may cost ten times as much, and a little over for noise.
-MOST_GROWTH = 12
-MOST_REFUSAL_COST = 2
+MAX_GROWTH = 12
+MAX_REFUSAL_COST = 2
 MEMORY_CAP_BYTES = 1024**3
 REPEATS = 10
 PAST_A_LIMIT = {
@@ -73,7 +73,7 @@ def report(name, usual, larger):
     time_ratio, memory_ratio = (b / a for a, b in zip(usual, larger, strict=True))
     print(f"{name:26} CPU {usual[0]:7.0f} to {larger[0]:7.0f} ms, x{time_ratio:4.1f}", end="   ")
     print(f"memory {usual[1]:6.1f} to {larger[1]:6.1f} MB, x{memory_ratio:4.1f}", flush=True)
-    return max(time_ratio, memory_ratio) <= MOST_GROWTH
+    return max(time_ratio, memory_ratio) <= MAX_GROWTH
 
 
 def capped_review(folder, text):
@@ -98,7 +98,7 @@ def refusals(folder):
         named = done.returncode == 1 and limit in done.stderr
         verdict = "refused by name" if named else f"NOT REFUSED: {done.stderr[-200:]}"
         print(f"past {limit:12} {verdict}, in {cpu_s / usual_s:.2f} times a one-word review's CPU")
-        met.append(named and cpu_s <= MOST_REFUSAL_COST * usual_s)
+        met.append(named and cpu_s <= MAX_REFUSAL_COST * usual_s)
     return met
 
 

@@ -26,7 +26,7 @@ from remand.streams.local.redis import LocalRedis
 from remand.streams.send import send
 from remand.streams.subscriber import subscribe
 from remand.streams.topics import ensure_topics
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.reviewer import Reviewer
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.running import running
 from tests.support.wait import wait_until

@@ -11,20 +11,20 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from remand.lab.evaluation.baselines import flag_at_best_f1
+from remand.lab.evaluation.scores import auroc
 from remand.lab.fit.thresholds import f1
 from remand.schemas.config.laya import LayaSettings
-from remand.schemas.decode import EventReader
 from remand.schemas.escalation import Escalation
-from remand.schemas.files import read_labelled
-from remand.workers.laya.lexical.analysis import analyse
-from remand.workers.laya.lexical.windows import window
-from remand.workers.laya.loading import load_encoder
-from remand.workers.reviewer import Reviewer
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_labelled
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.review.scoring.lexical.analysis import analyse
+from remand.workers.review.scoring.lexical.windows import window
+from remand.workers.review.scoring.loading import load_encoder
 
-LEAST_LAYA_RATIO, LEAST_CASCADE_RATIO, MOST_ESCALATED, MOST_MEGABYTES = 5, 3, 0.3, 1000
+LEAST_LAYA_RATIO, LEAST_CASCADE_RATIO, MAX_ESCALATED, MAX_MEGABYTES = 5, 3, 0.3, 1000
 
 
 def two_windows(event, tokens):
@@ -75,14 +75,14 @@ def main():
     for name, spent in seconds.items():
         print(f"{name:12}{spent / len(rows) * 1000:8.1f} ms of CPU an event {ratios[name]:6.1f}x")
     print(f"{len(rows)} events, {np.mean(escalated):.1%} escalated, {megabytes:.0f} MB at the peak")
-    print(f"cascade: F1 {ours:.3f}, AUROC {roc_auc_score(fails, risks):.3f}")
-    print(f"every claim: F1 {theirs:.3f} at its best cut, AUROC {roc_auc_score(fails, doubts):.3f}")
+    print(f"cascade: F1 {ours:.3f}, AUROC {auroc(fails, risks):.3f}")
+    print(f"every claim: F1 {theirs:.3f} at its best cut, AUROC {auroc(fails, doubts):.3f}")
     return not (
         ratios["laya"] >= LEAST_LAYA_RATIO
         and ratios["cascade"] >= LEAST_CASCADE_RATIO
         and ours >= theirs
-        and np.mean(escalated) <= MOST_ESCALATED
-        and megabytes < MOST_MEGABYTES
+        and np.mean(escalated) <= MAX_ESCALATED
+        and megabytes < MAX_MEGABYTES
     )
 
 

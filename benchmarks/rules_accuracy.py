@@ -13,8 +13,8 @@ from collections import Counter
 from pathlib import Path
 
 from remand.rules.engine import load_rules
-from remand.schemas.decode import EventReader
-from remand.schemas.files import read_rows
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_rows
 
 MAX_DEFAULT_REJECTS = 0.002
 # The kinds of failure in BFCL that a declared schema can show.

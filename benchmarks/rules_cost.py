@@ -13,8 +13,8 @@ from pathlib import Path
 from remand.rules.engine import load_rules, run_rule
 from remand.rules.redaction import redact
 from remand.rules.subject import Subject
-from remand.schemas.decode import EventReader
 from remand.schemas.event import Event
+from remand.schemas.readers.decode import EventReader
 
 LARGE_BYTES = 3_900_000
 SCALE = 8
@@ -36,21 +36,22 @@ UNITS = (
 )
 
 
-def prose(words, count, draw, joiner=" "):
-    return joiner.join(draw.choices(words.split(), k=count))
+def prose(words, count, draw, aggregator=" "):
+    return aggregator.join(draw.choices(words.split(), k=count))
 
 
-def typical_records(words, count, joiner):
+def typical_records(words, count, aggregator):
     draw = random.Random(1)
     return [
         json.dumps(
             {
                 "id": f"e-{index}",
                 "agent": "support-bot",
-                "query": prose(words, 12, draw, joiner),
-                "output": prose(words, count, draw, joiner),
+                "query": prose(words, 12, draw, aggregator),
+                "output": prose(words, count, draw, aggregator),
                 "sources": [
-                    {"source_id": "policy", "text": prose(words, count, draw, joiner)} for _ in "ab"
+                    {"source_id": "policy", "text": prose(words, count, draw, aggregator)}
+                    for _ in "ab"
                 ],
             },
             ensure_ascii=False,

@@ -9,7 +9,7 @@ import shutil
 import sysconfig
 from pathlib import Path
 
-from remand.workers.referee.graphs.spacy_models import MODELS, fetch_spacy_models, model_path
+from remand.workers.review.checks.graphs.spacy_models import MODELS, fetch_spacy_models, model_path
 
 if importlib.util.find_spec("spacy"):
     fetch_spacy_models()

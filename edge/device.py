@@ -21,12 +21,12 @@ from remand.schemas.event import Event
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Origin, Verdict
 from remand.streams.handler import Output
-from remand.workers.background import Background
-from remand.workers.metrics import LayaMetrics
-from remand.workers.policies import PolicyBook
-from remand.workers.referee.referee import Referee
-from remand.workers.screening.tier import Laya, Pending
-from remand.workers.verdicts import outcome_output
+from remand.workers.review.laya import Laya, Pending
+from remand.workers.review.policies import Policies
+from remand.workers.review.referee.referee import Referee
+from remand.workers.runtime.background import Background
+from remand.workers.runtime.metrics import LayaMetrics
+from remand.workers.runtime.outcomes import outcome_output
 
 _TYPICAL_ENTRY_BYTES = 4096
 
@@ -42,7 +42,7 @@ class Device:
         with ExitStack() as stack:
             self._spool = Spool(config.data_path / "edge", config.edge.spool_bytes)
             stack.callback(self._spool.close)
-            self._policies = PolicyBook(config, path, registry)
+            self._policies = Policies(config, path, registry)
             self._laya = Laya(self._policies)
             self._model_thread = stack.enter_context(ThreadPoolExecutor(1, "remand-laya"))
             if config.edge.keep_text_on_device:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from remand.edge.manifest import MODEL, TOKENIZER, Manifest, read_manifest
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import ConfigError, RemandError, require_extra
-from remand.workers.laya.encoders.files import ModelFiles
-from remand.workers.laya.encoders.pair import Encoder, PairEncoder
-from remand.workers.laya.encoders.runtime import Feed
+from remand.workers.review.models.files import ModelFiles
+from remand.workers.review.models.pair import Encoder, PairEncoder
+from remand.workers.review.models.runtime import Feed
 
 _USE_THE_CPU = "`policy: {laya: {backend: onnx}}` runs the same model on the CPU"
 # A runtime keeps one set of input buffers, and encoders share runtimes.

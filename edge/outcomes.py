@@ -12,9 +12,9 @@ from remand.schemas.times import format_time, parse_time
 from remand.schemas.verdict import Origin, Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Output
-from remand.workers.confidence import confidence
-from remand.workers.policies import ActivePolicy
-from remand.workers.verdicts import close_verdict, open_verdict
+from remand.workers.review.confidence import confidence
+from remand.workers.review.policies import ActivePolicy
+from remand.workers.review.verdicts import close_verdict, open_verdict
 
 _DETAILS = {
     "unreadable_spool_entry": "the entry was damaged on the device's disk",

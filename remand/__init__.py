@@ -7,14 +7,14 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from remand.integrations.answers import answer_corrections
     from remand.schemas.errors import RemandError
     from remand.schemas.event import Event, Source
     from remand.schemas.feedback import Correction
     from remand.schemas.verdict import Verdict
     from remand.streams.publisher import Publisher
     from remand.streams.subscriber import subscribe
-    from remand.workers.corrector.answers import answer_corrections
-    from remand.workers.reviewer import Reviewer
+    from remand.workers.review.reviewer import Reviewer
 
 __all__ = [
     "Correction",
@@ -33,10 +33,10 @@ _MODULES = {
     "Event": "schemas.event",
     "Publisher": "streams.publisher",
     "RemandError": "schemas.errors",
-    "Reviewer": "workers.reviewer",
+    "Reviewer": "workers.review.reviewer",
     "Source": "schemas.event",
     "Verdict": "schemas.verdict",
-    "answer_corrections": "workers.corrector.answers",
+    "answer_corrections": "integrations.answers",
     "subscribe": "streams.subscriber",
 }
 

@@ -6,8 +6,8 @@ from typing import ClassVar
 
 from msgspec import Struct
 
+from remand.rules.matching.view import Finding
 from remand.rules.subject import Subject
-from remand.rules.text.view import Finding
 from remand.schemas.event import Stage
 
 __all__ = ["Check", "Finding", "Locate", "Subject", "Undecided"]

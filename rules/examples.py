@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from remand.rules.engine import RuleSet, applies, run_rule
 from remand.rules.loading import Rule
 from remand.rules.subject import Subject
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord
+from remand.schemas.readers.decode import EventReader
 
 
 class Trial(NamedTuple):

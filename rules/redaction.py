@@ -10,11 +10,11 @@ from ahocorasick_rs import AhoCorasick
 from jsonpointer import resolve_pointer
 from msgspec import Struct
 
-from remand.rules.text.pii import REGIONS, find_pii
-from remand.rules.text.secrets import find_secrets
-from remand.rules.text.strict_json import readings
-from remand.rules.text.view import Span, View
-from remand.schemas.escalation import Claim
+from remand.rules.matching.pii import REGIONS, find_pii
+from remand.rules.matching.secrets import find_secrets
+from remand.rules.matching.strict_json import readings
+from remand.rules.matching.view import Span, View
+from remand.schemas.escalation import ScoredClaim
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan
 
@@ -115,8 +115,12 @@ def _rebuild_struct(record: Struct, change: Callable[[str], str], event: Any) ->
         if not kept and not isinstance(value, int):
             changes[name] = _rebuild(value, change, event)
     # A quote may hold only part of a masked value, so it is cut again from the masked event.
-    if event and isinstance(record, Claim | EvidenceSpan):
-        path = record.path if isinstance(record, Claim) else f"/sources/{record.source_index}/text"
+    if event and isinstance(record, ScoredClaim | EvidenceSpan):
+        path = (
+            record.path
+            if isinstance(record, ScoredClaim)
+            else f"/sources/{record.source_index}/text"
+        )
         whole = resolve_pointer(event, path, None)
         if isinstance(whole, str) and len(whole[record.start : record.end]) == len(record.text):
             changes["text"] = whole[record.start : record.end]

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from remand.rules.text.strict_json import readings
-from remand.rules.text.view import Finding, View
+from remand.rules.matching.strict_json import readings
+from remand.rules.matching.view import Finding, View
 from remand.schemas import content
 from remand.schemas.event import Event
 from remand.schemas.json_values import pointer

@@ -19,6 +19,10 @@ class BadRecord(RemandError, ValueError):
         self.cause = cause
 
 
+class Unavailable(Exception):
+    """Something that a worker needs is down. The record is retried, never dead-lettered."""
+
+
 def require_extra(extra: str, module: str) -> None:
     """Fail with the name of the extra to install, unless `module` can be imported."""
     try:

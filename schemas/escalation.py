@@ -6,7 +6,7 @@ from remand.schemas.event import Event
 from remand.schemas.verdict import CandidateVerdict, EvidenceSpan, Issue, Origin, Outcome, Sampling
 
 
-class Claim(Struct, kw_only=True, omit_defaults=True):
+class ScoredClaim(Struct, kw_only=True, omit_defaults=True):
     """One checkable statement: the event's text at `path`, from `start` to `end`.
 
     `finding` is supported, unsupported or contradicted. `read` says that the encoder has read it.
@@ -35,7 +35,7 @@ class LayaOpinion(Struct, kw_only=True):
     flagged: bool = False
     triggered_rules: list[str] = []
     issues: list[Issue] = []
-    claims: list[Claim] = []
+    claims: list[ScoredClaim] = []
     candidates: list[CandidateVerdict] = []
     models: list[str] = []
     reasoning_trace: list[str] = []
@@ -54,3 +54,13 @@ class Escalation(Struct, kw_only=True):
     laya: LayaOpinion
     sampling: Sampling | None = None
     escalated_at: str
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.sampling is not None and self.sampling.status == "pending"
+
+    @property
+    def is_spot_check(self) -> bool:
+        """Whether Laya passed it, and a judge would not see it but for the draw."""
+        reason = self.laya.reason
+        return reason == "spot_check" or (reason == "local_checks" and self.is_sampled)

@@ -60,10 +60,6 @@ class Output(Struct, gc=False):
 Outputs = Sequence[Output]
 
 
-class Unavailable(Exception):
-    """Something that the handler needs is down. The record is retried, never dead-lettered."""
-
-
 class Handler:
     """A worker's logic. Every method runs on the loop's thread, so none may block for long."""
 

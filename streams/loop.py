@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 _POLL_S = 0.025
 _FULL_WAIT_S = 0.005
 _REPORT_S = 0.5
-_LONGEST_GAP_S = 2.0
+_MAX_GAP_S = 2.0
 _STALLED_S = 300
 _LAST_COMMIT_S = 10
 
@@ -142,7 +142,7 @@ class StreamLoop:
                 gap_s = interval_s * min(1 + member.failed_commits, 20)
                 if work.has_queued and not work.full:
                     # Behind a slow broker, a backlog would otherwise spend its time on commits.
-                    gap_s = max(gap_s, min(4 * (time.monotonic() - now_s), _LONGEST_GAP_S))
+                    gap_s = max(gap_s, min(4 * (time.monotonic() - now_s), _MAX_GAP_S))
                 commit_at_s = time.monotonic() + gap_s
             if now_s >= report_at_s:
                 report_at_s = now_s + _REPORT_S

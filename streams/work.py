@@ -11,9 +11,9 @@ from dataclasses import dataclass, field
 import msgspec
 
 from remand.schemas.config.root import Config
-from remand.schemas.errors import BadRecord, RemandError
+from remand.schemas.errors import BadRecord, RemandError, Unavailable
 from remand.streams.dead_letters import DeadLetters, cause_of
-from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Outputs, Record, Unavailable
+from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Outputs, Record
 from remand.streams.metrics import StreamMetrics
 from remand.streams.offsets import PartitionId
 from remand.streams.progress import Progress
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 _MAX_UNCOMMITTED = 20_000
 # A result may wait for its commit for this share of the time that its record was in hand.
 _LINGER_SHARE = 0.05
-_LONGEST_LINGER_S = 0.5
+_MAX_LINGER_S = 0.5
 _RETRY_S = (0.1, 0.25, 0.5, 1.0, 2.0)
 
 
@@ -237,7 +237,7 @@ class Work:
             partition = self.partitions[waiter.record.topic, waiter.record.partition]
             self._end_wait(partition, waiter)
             now_s = time.monotonic()
-            linger_s = min(_LINGER_SHARE * (now_s - waiter.begun_s), _LONGEST_LINGER_S)
+            linger_s = min(_LINGER_SHARE * (now_s - waiter.begun_s), _MAX_LINGER_S)
             self._finish(partition, waiter.record, result, due_s=now_s + linger_s)
 
     def _retry(self, until_s: float) -> None:

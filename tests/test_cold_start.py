@@ -7,7 +7,7 @@ import yaml
 from remand.cli import main
 from remand.schemas.config.load import load_config
 from remand.schemas.event import Source
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.store import AuditStore
 from tests.support import audit
 from tests.support.judge_server import JudgeServer
 from tests.support.pipeline import workers

@@ -9,7 +9,7 @@ from functools import partial
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions
 
-from benchmarks.chaos.nursery import STEPS
+from benchmarks.chaos.processes import STEPS
 from benchmarks.chaos.stack import wait_for
 from remand.streams.clients import connect
 

@@ -83,8 +83,8 @@ class Stack(ExitStack):
         self._transactions = transactions
 
     def start(self):
-        self._nursery = start_child(
-            [sys.executable, "-m", "benchmarks.chaos.nursery"],
+        self._processes = start_child(
+            [sys.executable, "-m", "benchmarks.chaos.processes"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -93,7 +93,7 @@ class Stack(ExitStack):
         self.brokers = self.enter_context(cluster(self.folder, self._size))
         self.redis = self.enter_context(LocalRedis())
         self.judge = self.enter_context(JudgeServer(flaky_judge(self._seed)))
-        self.callback(stop_child, self._nursery)
+        self.callback(stop_child, self._processes)
         self.address = ",".join(broker.address for broker in self.brokers)
         self.write_config()
         ensure_topics(self.config)
@@ -122,8 +122,8 @@ class Stack(ExitStack):
             log.touch()
             request = {"name": name, "log": str(log), "transactions": self._transactions}
             request["config"] = str(self.folder / "remand.yaml")
-            print(json.dumps(request), file=self._nursery.stdin, flush=True)
-            self.workers.append(Worker(name, int(self._nursery.stdout.readline()), log))
+            print(json.dumps(request), file=self._processes.stdin, flush=True)
+            self.workers.append(Worker(name, int(self._processes.stdout.readline()), log))
             return self.workers[-1]
 
     def dismiss(self, *workers):

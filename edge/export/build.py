@@ -9,17 +9,22 @@ import numpy as np
 from msgspec.structs import replace
 
 from remand.edge.export import parity
-from remand.edge.export.graph import BLOCK, MOST_TOKENS, input_names, npu_graph
+from remand.edge.export.graph import BLOCK, MAX_TOKENS, input_names, npu_graph
 from remand.edge.export.toolkit import TOOLKIT, Simulator, toolkit_python
 from remand.edge.manifest import MODEL, TOKENIZER, Manifest, model_digest, write_manifest
 from remand.edge.npu import npu_encoder, padded
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event
-from remand.workers.laya.encoders.files import ModelFiles, onnx_file
-from remand.workers.laya.encoders.pair import Encoder, PairEncoder, Reading
-from remand.workers.laya.encoders.runtime import PairTokenizer, open_session
-from remand.workers.laya.loading import CLAIM_TOKENS, build_scorer, load_encoder, model_files
+from remand.workers.review.models.files import ModelFiles, onnx_file
+from remand.workers.review.models.pair import Encoder, NliScore, PairEncoder
+from remand.workers.review.models.runtime import PairTokenizer, open_session
+from remand.workers.review.scoring.loading import (
+    CLAIM_TOKENS,
+    build_scorer,
+    load_encoder,
+    model_files,
+)
 
 TARGET = "rk3588"
 _CALIBRATION_PAIRS = 16
@@ -30,9 +35,9 @@ class _Remembering:
 
     def __init__(self, encoder: Encoder) -> None:
         self.name, self._encoder = encoder.name, encoder
-        self.readings: dict[tuple[str, str], Reading] = {}
+        self.readings: dict[tuple[str, str], NliScore] = {}
 
-    def read(self, premise: str, hypothesis: str) -> Reading:
+    def read(self, premise: str, hypothesis: str) -> NliScore:
         if (premise, hypothesis) not in self.readings:
             self.readings[premise, hypothesis] = self._encoder.read(premise, hypothesis)
         return self.readings[premise, hypothesis]
@@ -50,9 +55,9 @@ def export(
 ) -> Manifest:
     """The gate is on agreement with fp32, which leaves out the noise of the servers' own int8."""
     longest = settings.window_tokens + CLAIM_TOKENS
-    tokens = tokens or min(MOST_TOKENS, -(-longest // BLOCK) * BLOCK)
-    if tokens % BLOCK or not 2 * BLOCK <= tokens <= MOST_TOKENS:
-        raise RemandError(f"--tokens must be a multiple of {BLOCK}, from 32 to {MOST_TOKENS}")
+    tokens = tokens or min(MAX_TOKENS, -(-longest // BLOCK) * BLOCK)
+    if tokens % BLOCK or not 2 * BLOCK <= tokens <= MAX_TOKENS:
+        raise RemandError(f"--tokens must be a multiple of {BLOCK}, from 32 to {MAX_TOKENS}")
     if output.exists():
         raise RemandError(f"{output} exists already: remove it, or name another folder")
     files = model_files(settings)
@@ -98,7 +103,7 @@ def export(
             raise RemandError(
                 f"this {precision} build is refused: of {gate.events} events, "
                 f"{gate.verdicts_differ} verdicts and {gate.routes_differ} escalations differ from "
-                f"onnxruntime's, and {parity.MOST_DIFFERENT:.0%} may. Nothing was written"
+                f"onnxruntime's, and {parity.MAX_DIFFERENT:.0%} may. Nothing was written"
             )
         write_manifest(folder, manifest)
         folder.rename(output)

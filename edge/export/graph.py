@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from remand.workers.laya.encoders.convert import Transformer, convert
-from remand.workers.laya.encoders.files import ModelFiles
-from remand.workers.laya.encoders.graph import Array
+from remand.workers.review.models.convert import Transformer, convert
+from remand.workers.review.models.files import ModelFiles
+from remand.workers.review.models.graph import Array
 
 BLOCK = 16
 # The NPU's size fields have 13 bits, and a block's products are read as one row.
-MOST_TOKENS = 2**13 // BLOCK - 2 * BLOCK
+MAX_TOKENS = 2**13 // BLOCK - 2 * BLOCK
 
 
 def npu_graph(files: ModelFiles, tokens: int, scratch: Path) -> Path:

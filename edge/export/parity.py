@@ -7,9 +7,9 @@ from remand.edge.manifest import Agreement
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event
-from remand.workers.laya.assessment import Scorer
+from remand.workers.review.scoring.assessment import Scorer
 
-MOST_DIFFERENT = 0.03
+MAX_DIFFERENT = 0.03
 # With fewer, a single event is already more than the share allowed.
 FEWEST_EVENTS = 34
 
@@ -62,4 +62,4 @@ def compare(expected: Sequence[Decision], found: Sequence[Decision]) -> Agreemen
 def passes(agreement: Agreement) -> bool:
     """Escalations count too: a broken build can end in the same verdicts on one-sided samples."""
     differ = max(agreement.verdicts_differ, agreement.routes_differ)
-    return differ <= MOST_DIFFERENT * agreement.events
+    return differ <= MAX_DIFFERENT * agreement.events

@@ -12,11 +12,11 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from remand.programs import conda_prefix
 from remand.schemas.errors import RemandError
 from remand.schemas.folders import cache_path
 from remand.schemas.identity import digest
 from remand.streams.local.children import start_child, stop_child
-from remand.streams.local.programs import conda_prefix
 
 TOOLKIT = "rknn-toolkit2==2.5.0"
 # The toolkit imports torch. PyPI's build would bring gigabytes of CUDA with it.

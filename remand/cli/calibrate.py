@@ -7,10 +7,10 @@ import yaml
 
 from remand.lab.fit.calibration import Calibration, calibrate
 from remand.schemas.config.load import load_config, read_settings
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import RemandError
-from remand.schemas.files import read_labelled
-from remand.workers.laya.head import write_head
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_labelled
+from remand.workers.review.scoring.head import write_head
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

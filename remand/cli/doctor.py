@@ -14,11 +14,11 @@ from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError, require_extra
 from remand.streams.clients import address, connect
 from remand.streams.local.jars import kafka_jars
-from remand.workers.audit.database import open_database
-from remand.workers.logs import start_logging
-from remand.workers.referee.graphs.loading import parser_problem
-from remand.workers.referee.graphs.spacy_models import fetch_spacy_models
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.checks.graphs.loading import parser_problem
+from remand.workers.review.checks.graphs.spacy_models import fetch_spacy_models
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.runtime.logs import start_logging
+from remand.workers.store.database import open_database
 
 _EXTRAS = {
     "server": "fastapi",

@@ -8,10 +8,10 @@ from pathlib import Path
 from remand.cli import add_config_option
 from remand.schemas.config.load import load_config
 from remand.schemas.config.root import Config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord, ConfigError, RemandError, require_extra
 from remand.schemas.event import Event
-from remand.schemas.files import read_events
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_events
 
 _REFERENCES = {"fp32": "ONNX in fp32 (the gate)", "served": "ONNX as servers run it"}
 
@@ -109,7 +109,7 @@ def _serve_offline(args: argparse.Namespace, config: Config) -> int:
     from remand.server.base import base_app, listen, serve
     from remand.server.replies import problem
     from remand.server.review import review_router
-    from remand.workers.logs import start_logging
+    from remand.workers.runtime.logs import start_logging
 
     start_logging()
     registry = CollectorRegistry()

@@ -14,10 +14,10 @@ from remand.lab.evaluation.page import TITLES, render_page
 from remand.lab.evaluation.report import Report, evaluate
 from remand.lab.evaluation.scores import Estimate, Scores
 from remand.schemas.config.load import load_config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import RemandError
-from remand.schemas.files import read_labelled
-from remand.workers.logs import start_logging
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_labelled
+from remand.workers.runtime.logs import start_logging
 
 _WIDTH = 132
 

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import msgspec
 
+from remand.operations.explain import explain, printable
 from remand.schemas.config.load import load_config
-from remand.workers.audit.explanation import explain, printable
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.story import read_story
+from remand.workers.store.store import AuditStore
+from remand.workers.store.story import read_story
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

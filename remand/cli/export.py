@@ -12,11 +12,11 @@ from typing import Any
 import msgspec
 
 from remand.cli.time_range import add_time_range
+from remand.operations.export import Exporter, Selection
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
-from remand.workers.audit.exporting import Exporter, Selection
-from remand.workers.audit.originals import Originals
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.originals import Originals
+from remand.workers.store.store import AuditStore
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from itertools import chain, islice
 import msgspec
 
 from remand.schemas.config.load import load_config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord
-from remand.schemas.files import read_events
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_events
 from remand.streams.handler import Output
 from remand.streams.send import send
 from remand.streams.topics import ensure_topics

@@ -5,8 +5,8 @@ import argparse
 import msgspec
 
 from remand.cli.time_range import add_time_range
+from remand.operations.reconcile import FAULTS, UNPROVEN, Gap, reconcile
 from remand.schemas.config.load import load_config
-from remand.workers.audit.reconciling import FAULTS, UNPROVEN, Gap, reconcile
 
 _STATES = {
     "verdict": "have a verdict",

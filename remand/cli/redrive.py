@@ -6,10 +6,10 @@ from collections import Counter
 from contextlib import closing
 
 from remand.cli.time_range import add_time_range
+from remand.operations.explain import describe_origin, printable
+from remand.operations.redrive import Choice, redrive
 from remand.schemas.config.load import load_config
-from remand.workers.audit.explanation import describe_origin, printable
-from remand.workers.audit.redriving import Choice, redrive
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.store import AuditStore
 
 _LEFT = {
     "sent_before": "already sent by an earlier run",

@@ -14,7 +14,7 @@ from remand.lab.replay import Replay, Spend, replay
 from remand.schemas.config.load import DEFAULT_POLICY, load_config
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError
-from remand.workers.logs import start_logging
+from remand.workers.runtime.logs import start_logging
 
 _FLIPS_SHOWN = 50
 

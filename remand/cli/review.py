@@ -13,13 +13,13 @@ from rich.table import Table
 
 from remand.cli import display
 from remand.schemas.config.load import load_config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
-from remand.schemas.files import read_events
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_events
 from remand.schemas.verdict import Verdict
-from remand.workers.logs import start_logging
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.runtime.logs import start_logging
 
 _ROWS_PER_TABLE = 50
 

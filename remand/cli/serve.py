@@ -4,7 +4,7 @@ import argparse
 
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import require_extra
-from remand.workers.logs import start_logging
+from remand.workers.runtime.logs import start_logging
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,9 +8,9 @@ from pathlib import Path
 from remand.lab.training.export import export
 from remand.lab.training.recipe import Recipe, split_rows
 from remand.schemas.config.load import load_config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import RemandError, require_extra
-from remand.schemas.files import read_labelled
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_labelled
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

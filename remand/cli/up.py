@@ -15,8 +15,8 @@ from remand.schemas.errors import RemandError, require_extra
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.local.redis import LocalRedis
 from remand.streams.topics import ensure_topics
-from remand.workers.logs import start_logging
-from remand.workers.policies import PolicyBook
+from remand.workers.review.policies import Policies
+from remand.workers.runtime.logs import start_logging
 
 _EXTRAS = {"monitor": ("monitor", "faust"), "ingest": ("otlp", "opentelemetry.proto")}
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     config = load_config(args.config)
     with suppress(KeyboardInterrupt), interrupt_on_sigterm(), ExitStack() as stack:
         # A bad rule file or a missing model is then one error, before anything has started.
-        PolicyBook(config).warm_up()
+        Policies(config).warm_up()
         variables = {}
         if "bootstrap.servers" not in config.kafka:
             kafka = stack.enter_context(LocalKafka(config.data_path / "kafka", args.port))

@@ -8,11 +8,19 @@ import signal
 from prometheus_client import ProcessCollector
 
 from remand.schemas.config.load import load_config
-from remand.workers.context import WorkerContext
-from remand.workers.logs import start_logging
-from remand.workers.probes import serve_probes
+from remand.workers.runtime.context import WorkerContext
+from remand.workers.runtime.logs import start_logging
+from remand.workers.runtime.probes import serve_probes
 
-WORKERS = ("laya", "referee", "corrector", "cache", "monitor", "audit", "ingest")
+WORKERS = {
+    "laya": "laya",
+    "referee": "referee",
+    "corrector": "corrector.worker",
+    "cache": "cache",
+    "monitor": "monitor.worker",
+    "audit": "audit.worker",
+    "ingest": "ingest.worker",
+}
 
 log = logging.getLogger(__name__)
 
@@ -55,5 +63,4 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_worker(context: WorkerContext) -> None:
-    package = "screening" if context.name == "laya" else context.name
-    importlib.import_module(f"remand.workers.{package}.worker").run(context)
+    importlib.import_module(f"remand.workers.{WORKERS[context.name]}").run(context)

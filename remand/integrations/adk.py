@@ -18,7 +18,7 @@ from google.genai import types  # noqa: E402
 
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Decision, Gate  # noqa: E402
-from remand.integrations.outlet import Destination, Outlet, quietly  # noqa: E402
+from remand.integrations.safe_publisher import Destination, SafePublisher, quietly  # noqa: E402
 from remand.schemas.event import Source  # noqa: E402
 from remand.workers.ingest.turn import Turn  # noqa: E402
 
@@ -39,14 +39,14 @@ class RemandPlugin(BasePlugin):
         instructions_as_source: bool = False,
     ) -> None:
         super().__init__(name="remand")
-        self._outlet = Outlet(to, agent, instructions_as_source)
+        self._publisher = SafePublisher(to, agent, instructions_as_source)
 
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
         with quietly():
             if _is_answer(event):
-                self._outlet.publish(
+                self._publisher.publish(
                     _turn(invocation_context, event),
                     _text(event.content),
                     current_fields(),

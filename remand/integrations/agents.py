@@ -22,7 +22,7 @@ from agents.tool_context import ToolContext  # noqa: E402
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Gate  # noqa: E402
 from remand.integrations.openai_items import read_hosted_results, read_items  # noqa: E402
-from remand.integrations.outlet import Destination, Outlet, quietly  # noqa: E402
+from remand.integrations.safe_publisher import Destination, SafePublisher, quietly  # noqa: E402
 from remand.schemas.event import Event  # noqa: E402
 from remand.workers.ingest.turn import Turn  # noqa: E402
 
@@ -95,7 +95,7 @@ class RemandHooks(RunHooks[Any]):
         agent: str | None = None,
         instructions_as_source: bool = False,
     ) -> None:
-        self._outlet = Outlet(to, agent, instructions_as_source)
+        self._publisher = SafePublisher(to, agent, instructions_as_source)
         self._runs = _Runs()
 
     async def on_llm_start(
@@ -112,7 +112,9 @@ class RemandHooks(RunHooks[Any]):
     async def on_agent_end(self, context: Context, agent: Any, output: Any) -> None:
         with quietly():
             turn = self._runs.take(context)
-            self._outlet.publish(turn, output, current_fields(), agent=agent.name, **_trace_ids())
+            self._publisher.publish(
+                turn, output, current_fields(), agent=agent.name, **_trace_ids()
+            )
 
 
 def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False) -> AnyAgent:

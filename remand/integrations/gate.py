@@ -12,13 +12,13 @@ from msgspec import Struct
 
 from remand.schemas.config.load import ConfigSource
 from remand.schemas.config.policy import Policy
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord, ConfigError
 from remand.schemas.event import Event
 from remand.schemas.feedback import write_feedback
+from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
-from remand.workers.background import Background
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.runtime.background import Background
 
 logger = logging.getLogger(__name__)
 

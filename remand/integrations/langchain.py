@@ -22,7 +22,7 @@ from langchain_core.messages import (  # noqa: E402
 from langchain_core.outputs import LLMResult  # noqa: E402
 
 from remand.integrations.fields import current_fields  # noqa: E402
-from remand.integrations.outlet import Destination, Outlet, logger, quietly  # noqa: E402
+from remand.integrations.safe_publisher import Destination, SafePublisher, logger, quietly  # noqa: E402
 from remand.workers.ingest.turn import Turn, document_source, message_text  # noqa: E402
 
 # A stream that its reader abandons may never report its end.
@@ -58,7 +58,7 @@ class RemandCallback(BaseCallbackHandler):
         agent: str | None = None,
         instructions_as_source: bool = False,
     ) -> None:
-        self._outlet = Outlet(to, agent, instructions_as_source)
+        self._publisher = SafePublisher(to, agent, instructions_as_source)
         self._lock = threading.Lock()
         self._open: dict[UUID, _Run] = {}
 
@@ -154,7 +154,7 @@ class RemandCallback(BaseCallbackHandler):
         # The prompt's last message usually wraps the question in retrieved text.
         run.turn.query = run.query or run.turn.query
         conversation_id = None if run.conversation_id is None else str(run.conversation_id)
-        self._outlet.publish(
+        self._publisher.publish(
             run.turn,
             answer,
             run.added,

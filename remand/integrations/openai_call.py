@@ -5,7 +5,7 @@ from typing import Any
 
 from remand.integrations.fields import current_fields
 from remand.integrations.openai_items import read_hosted_results, read_items
-from remand.integrations.outlet import Outlet, quietly
+from remand.integrations.safe_publisher import SafePublisher, quietly
 from remand.workers.ingest.turn import Turn, plain
 
 
@@ -35,8 +35,8 @@ class _Draft:
 class Call:
     """Reads the request at once, since the caller may change it while the answer streams."""
 
-    def __init__(self, outlet: Outlet, request: dict[str, Any]) -> None:
-        self._outlet = outlet
+    def __init__(self, safe: SafePublisher, request: dict[str, Any]) -> None:
+        self._publisher = safe
         self._added = current_fields()
         self._tools = [_tool(tool) for tool in plain(request.get("tools") or [])]
         self._turn = Turn()
@@ -105,7 +105,7 @@ class Call:
     def _publish(self, index: int, text: str, tool_calls: list[dict[str, Any]]) -> None:
         self._published.add(index)
         only_calls = bool(tool_calls) and not text
-        self._outlet.publish(
+        self._publisher.publish(
             self._turn,
             None if only_calls else text,
             self._added,

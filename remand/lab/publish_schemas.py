@@ -13,7 +13,7 @@ from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.schemas.feedback import Control, Correction, Label
-from remand.schemas.loose_fields import ALIASES
+from remand.schemas.readers.loose_fields import ALIASES
 from remand.schemas.verdict import Verdict
 
 FOLDER = Path(schemas.__file__).parent / "published"

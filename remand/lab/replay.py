@@ -11,14 +11,14 @@ from msgspec import Struct
 from remand.lab.trial import NOT_JUDGED, TrialReviewer
 from remand.schemas import identity
 from remand.schemas.config.root import Config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
+from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
+from remand.streams.cluster_info import ClusterInfo
 from remand.streams.scan import scan
-from remand.streams.survey import Survey
-from remand.workers.screening.intake import input_topics, read_event
+from remand.workers.runtime.intake import input_topics, read_event
 
 
 class Flip(Struct, kw_only=True):
@@ -117,7 +117,7 @@ def _recorded_events(
     config: Config, since_s: float | None, until_s: float | None, result: Replay
 ) -> Iterator[Event]:
     reader = EventReader(config.input, config.limits)
-    for topic in Survey(config).topics(input_topics(config)):
+    for topic in ClusterInfo(config).topics(input_topics(config)):
         for record in scan(config, topic, since_s, until_s):
             try:
                 yield read_event(reader, record, record.origin)

@@ -6,8 +6,8 @@ from remand.schemas.config.cache import CacheSettings
 from remand.schemas.config.root import Config
 from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.verdict import Verdict
-from remand.workers.reviewer import Reviewer
-from remand.workers.verdicts import open_verdict
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.review.verdicts import open_verdict
 
 NOT_JUDGED = "not_judged"
 

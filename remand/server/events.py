@@ -8,9 +8,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from msgspec import Struct
 
 from remand.schemas.config.root import Config
-from remand.schemas.decode import EventReader
 from remand.schemas.event import Event
 from remand.schemas.identity import content_hash, verdict_id
+from remand.schemas.readers.decode import EventReader
 from remand.server.replies import documented, reply
 from remand.server.review import BAD_BODY, read_event
 from remand.streams.handler import Output

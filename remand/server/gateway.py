@@ -23,10 +23,10 @@ from remand.server.events import Accepted, Intake, events_router
 from remand.server.replies import describe
 from remand.server.review import review_router
 from remand.server.verdicts import Feed, verdicts_router
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.store import AuditStore
-from remand.workers.policies.reload import ConfigWatch
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.policies.reload import ConfigWatch
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.store import AuditStore
 
 
 def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> None:

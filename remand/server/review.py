@@ -9,11 +9,11 @@ from fastapi import APIRouter, Request, Response
 from msgspec import Struct
 
 from remand.schemas.config.root import Config
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import BadRecord
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.schemas.json_values import mend_surrogates
+from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
 from remand.server.replies import documented, reply
 

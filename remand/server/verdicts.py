@@ -16,7 +16,7 @@ from remand.schemas.errors import RemandError
 from remand.schemas.verdict import Outcome, Verdict
 from remand.server.replies import documented, reply
 from remand.streams.subscriber import subscribe
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.store import AuditStore
 
 log = logging.getLogger(__name__)
 

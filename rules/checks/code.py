@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from itertools import groupby
 from operator import itemgetter
 
+from remand.rules.matching.strict_json import is_json_document, string_values
+from remand.rules.matching.view import View
 from remand.rules.subject import Subject
-from remand.rules.text.strict_json import is_json_document, string_values
-from remand.rules.text.view import View
 from remand.schemas.content import strings
 
 

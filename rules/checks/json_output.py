@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject
-from remand.rules.text.fences import split_fences
-from remand.rules.text.strict_json import NotJson, parse_json
-from remand.rules.text.view import View
+from remand.rules.matching.fences import split_fences
+from remand.rules.matching.strict_json import NotJson, parse_json
+from remand.rules.matching.view import View
 from remand.schemas.event import Stage
 from remand.schemas.yaml_file import read_yaml
 

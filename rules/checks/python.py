@@ -12,8 +12,8 @@ from msgspec import Meta
 
 from remand.rules.check import ANSWER_STAGES, Check, Finding, Subject, Undecided
 from remand.rules.checks.code import code_holders
-from remand.rules.text.fences import split_fences
-from remand.rules.text.view import View
+from remand.rules.matching.fences import split_fences
+from remand.rules.matching.view import View
 from remand.schemas.event import Stage
 
 MAX_CHARS = 200_000

@@ -14,8 +14,8 @@ import msgspec
 from jsonpointer import JsonPointerException, resolve_pointer
 
 from remand.rules.check import Finding, Undecided
-from remand.rules.text.strict_json import locate
-from remand.rules.text.view import View
+from remand.rules.matching.strict_json import locate
+from remand.rules.matching.view import View
 from remand.schemas.json_values import json_text, nesting, pointer
 
 MAX_SCHEMA_BYTES = 256 * 1024

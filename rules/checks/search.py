@@ -5,9 +5,9 @@ from fnmatch import fnmatchcase
 from typing import ClassVar
 
 from remand.rules.check import Check, Finding, Locate, Subject
-from remand.rules.text.fold import narrow_words
-from remand.rules.text.pii import KINDS, REGIONS, Kind, find_pii
-from remand.rules.text.secrets import find_secrets
+from remand.rules.matching.fold import narrow_words
+from remand.rules.matching.pii import KINDS, REGIONS, Kind, find_pii
+from remand.rules.matching.secrets import find_secrets
 
 _PII_NAMES = {
     "email": "an e-mail address",
@@ -32,7 +32,7 @@ class Terms(Check):
     tool_calls: bool = True
 
     def prepare(self, locate: Locate) -> None:
-        from remand.rules.text.terms import ARABIC_LETTER, TermFinder
+        from remand.rules.matching.terms import ARABIC_LETTER, TermFinder
 
         terms = list(self.terms)
         if self.file:
@@ -63,7 +63,7 @@ class Pattern(Check):
     tool_calls: bool = True
 
     def prepare(self, locate: Locate) -> None:
-        from remand.rules.text.patterns import compile_pattern
+        from remand.rules.matching.patterns import compile_pattern
 
         self._compiled = compile_pattern(self.pattern, self.ignore_case)
         if not self.required and self._compiled.search("") and self._compiled.search("\0"):

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from msgspec import Meta
 
 from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject
-from remand.rules.text.repetition import find_loop
+from remand.rules.matching.repetition import find_loop
 from remand.schemas.content import opaque_parts
 from remand.schemas.event import Stage
 

@@ -14,8 +14,8 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject, Undecided
 from remand.rules.checks.code import code_holders
-from remand.rules.text.fences import split_fences
-from remand.rules.text.view import View
+from remand.rules.matching.fences import split_fences
+from remand.rules.matching.view import View
 from remand.schemas.event import Stage
 
 # Characters parsed for one output. SQL that one dialect refuses is counted again for the next.

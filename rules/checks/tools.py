@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 from remand.rules.check import Check, Finding, Locate, Subject, Undecided
 from remand.rules.checks.json_output import syntax_finding
 from remand.rules.checks.schema import Schema, declared_schema
-from remand.rules.text.strict_json import NotJson, parse_json
-from remand.rules.text.view import View
+from remand.rules.matching.strict_json import NotJson, parse_json
+from remand.rules.matching.view import View
 from remand.schemas.content import ToolCall, declared_tools
 
 _MAX_NAME_CHARS = 80

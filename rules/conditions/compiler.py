@@ -133,7 +133,7 @@ class Compiler:
         return run
 
     def _matches(self, text: ast.expr, pattern: ast.expr) -> Step:
-        from remand.rules.text.patterns import compile_pattern
+        from remand.rules.matching.patterns import compile_pattern
 
         if not (isinstance(pattern, ast.Constant) and isinstance(pattern.value, str)):
             raise ValueError("`matches` takes its pattern as a quoted string")

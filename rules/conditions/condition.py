@@ -6,7 +6,7 @@ from itertools import islice
 from remand.rules.check import Check, Finding, Locate, Subject
 from remand.rules.conditions.compiler import Compiler
 from remand.rules.conditions.scope import Scope
-from remand.rules.text.fold import fold, fold_text
+from remand.rules.matching.fold import fold, fold_text
 
 _MAX_SPANS = 5
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from remand.rules.conditions.scope import STEP, Scope
-from remand.rules.text.fold import narrow_words
-from remand.rules.text.strict_json import is_json, readings
-from remand.rules.text.view import View
+from remand.rules.matching.fold import narrow_words
+from remand.rules.matching.strict_json import is_json, readings
+from remand.rules.matching.view import View
 from remand.schemas.content import as_text
 
 Operation = Callable[..., Any]

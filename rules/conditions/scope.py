@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from remand.rules.check import Undecided
+from remand.rules.matching.strict_json import NotJson, parse_json
 from remand.rules.subject import Subject
-from remand.rules.text.strict_json import NotJson, parse_json
 from remand.schemas.content import ToolCall, as_text, declared_tools
 
 # Work is counted in characters touched. One step of the interpreter counts as STEP of them.

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from remand.rules.text.fold import single_spaced
+from remand.rules.matching.fold import single_spaced
+from remand.rules.matching.view import View
 from remand.rules.text.numerals import (
     HAN_SCALES,
     ORDINALS,
@@ -15,7 +16,6 @@ from remand.rules.text.numerals import (
     read_english,
 )
 from remand.rules.text.units import CURRENCY_SIGNS, UNITS
-from remand.rules.text.view import View
 
 
 class Quantity(NamedTuple):

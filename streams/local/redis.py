@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Self
 
+from remand.programs import conda_prefix
 from remand.streams.local.children import (
     LOOPBACK,
     await_ready,
@@ -12,7 +13,6 @@ from remand.streams.local.children import (
     start_child,
     stop_child,
 )
-from remand.streams.local.programs import conda_prefix
 
 
 class LocalRedis:

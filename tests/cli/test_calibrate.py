@@ -4,7 +4,7 @@ import random
 import pytest
 
 from remand.cli import main
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.reviewer import Reviewer
 
 PLACES = ["Oslo", "Lima", "Pune", "Graz", "Cork", "Kobe", "Nice", "Bonn"]
 

@@ -1,9 +1,9 @@
 import json
 
 from remand.cli import main
-from remand.schemas.decode import EventReader
 from remand.schemas.event import Candidate
-from remand.schemas.files import read_labelled
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import read_labelled
 from remand.schemas.verdict import CandidateVerdict, JudgeCall
 from tests.support import audit
 from tests.support.audit import OUTPUT, event, failed, judged, label, passed

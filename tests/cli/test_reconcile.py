@@ -9,12 +9,12 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from remand.cli import main
+from remand.operations.reconcile import reconcile
 from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.times import format_time
 from remand.streams.clients import connect, make_consumer, make_producer
+from remand.streams.cluster_info import ClusterInfo
 from remand.streams.scan import scan
-from remand.streams.survey import Survey
-from remand.workers.audit.reconciling import reconcile
 from tests.support import audit
 from tests.support.audit import event, letter, passed
 from tests.support.wait import wait_until
@@ -108,7 +108,7 @@ def test_an_outcome_that_retention_may_have_deleted_is_not_called_lost(setup):
     changes |= admin.delete_records([TopicPartition(verdict.topic, verdict.partition, 1)])
     for change in changes.values():
         change.result()
-    wait_until(lambda: Survey(config).complete_since(verdict.topic) > time.time() - 3600)
+    wait_until(lambda: ClusterInfo(config).complete_since(verdict.topic) > time.time() - 3600)
     assert reconcile(config).states == {"expired": 1}
 
 

@@ -2,10 +2,10 @@ import msgspec
 import pytest
 
 from remand.cli import main
+from remand.operations.redrive import REDRIVE_HEADER
 from remand.schemas.verdict import Origin
 from remand.streams.scan import scan
 from remand.streams.send import NotDelivered, Sender
-from remand.workers.audit.redriving import REDRIVE_HEADER
 from tests.support import audit
 from tests.support.audit import event, letter
 

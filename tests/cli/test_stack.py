@@ -6,7 +6,7 @@ from functools import partial
 import psutil
 
 from remand.schemas.config.load import parse_config
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.store import AuditStore
 from tests.support.command import REMAND, run_remand
 from tests.support.pipeline import await_verdicts, publish
 from tests.support.wait import free_port, wait_until

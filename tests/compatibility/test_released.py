@@ -12,19 +12,19 @@ import remand
 from remand.edge.spool import Spool
 from remand.schemas.config.load import load_config, parse_config
 from remand.schemas.dead_letter import DeadLetter
-from remand.schemas.decode import EventReader
 from remand.schemas.escalation import Escalation
 from remand.schemas.feedback import Control, Correction, Label
 from remand.schemas.identity import content_hash, verdict_id
+from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.progress import Progress
-from remand.workers.audit.database import open_database
-from remand.workers.audit.store import AuditStore
-from remand.workers.cache.entry import decode_entry, entry_key
-from remand.workers.corrector.ledger import Ledger
-from remand.workers.policies import PolicyBook
-from remand.workers.referee.referee import Referee
+from remand.workers.review.cache.entry import decode_entry, entry_key
+from remand.workers.review.policies import Policies
+from remand.workers.review.referee.referee import Referee
+from remand.workers.store.corrections import CorrectionStore
+from remand.workers.store.database import open_database
+from remand.workers.store.store import AuditStore
 from tests.compatibility import surface
 
 V1 = Path(__file__).with_name("v1")
@@ -81,7 +81,7 @@ def test_events_keep_their_hashes():
 
 
 async def test_an_old_edge_boards_escalations_get_their_verdicts():
-    referee = Referee(PolicyBook(parse_config({"policy": {"laya": {"backend": "lexical"}}})))
+    referee = Referee(Policies(parse_config({"policy": {"laya": {"backend": "lexical"}}})))
     for escalation in stored("escalations"):
         verdict = await referee.decide(escalation)
         assert (verdict.verdict_id, verdict.origin) == (escalation.verdict_id, escalation.origin)
@@ -112,9 +112,9 @@ def test_the_database(tmp_path):
     config = parse_config({"data_dir": str(tmp_path)})
     with closing(AuditStore(config)) as store:
         assert [store.latest(v.verdict_id) for v in stored("verdicts")] == stored("verdicts")
-    request, ledger = stored("corrections")[0], Ledger(open_database(config.sql_url))
-    assert not ledger.claim(request.chain_id, "another position")
-    (step,) = ledger.steps_for(request.agent, request.event_id)
+    request, store = stored("corrections")[0], CorrectionStore(open_database(config.sql_url))
+    assert not store.claim(request.chain_id, "another position")
+    (step,) = store.steps_for(request.agent, request.event_id)
     assert step.request.correction_id == request.correction_id
 
 

@@ -14,14 +14,14 @@ from safetensors.numpy import save_file
 from remand.cli import main
 from remand.edge import npu
 from remand.edge.export import parity
-from remand.edge.export.graph import MOST_TOKENS, input_names, npu_graph
+from remand.edge.export.graph import MAX_TOKENS, input_names, npu_graph
 from remand.edge.export.samples import built_in_samples
 from remand.edge.manifest import Agreement, read_manifest
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import ConfigError, RemandError
-from remand.workers.laya.encoders.files import fetch_model, onnx_file
-from remand.workers.laya.encoders.runtime import open_session
-from remand.workers.reviewer import Reviewer
+from remand.workers.review.models.files import fetch_model, onnx_file
+from remand.workers.review.models.runtime import open_session
+from remand.workers.review.reviewer import Reviewer
 
 STAND_IN = Path(__file__).parent / "stand_in"
 EVENT = {"output": "Bolt bought Acme last spring.", "sources": ["Acme bought Bolt in March."]}
@@ -91,7 +91,7 @@ def board(monkeypatch):
     npu._on_board.cache_clear()
 
 
-@pytest.mark.parametrize("tokens", [32, 256, MOST_TOKENS])
+@pytest.mark.parametrize("tokens", [32, 256, MAX_TOKENS])
 def test_the_fixed_length_graph_gives_the_cpu_graphs_logits(model, tmp_path, tokens):
     files = fetch_model(model)
     graph = npu_graph(files, tokens, tmp_path)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from remand.schemas.config.load import as_config
-from remand.schemas.decode import EventReader
+from remand.schemas.readers.decode import EventReader
 from remand.streams import publisher
 from remand.streams.scan import scan
 from tests.support.agent_model import RIGHT, WRONG

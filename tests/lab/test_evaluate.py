@@ -2,11 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from sklearn import metrics
 
 from remand.cli import main
 from remand.lab.evaluation.baselines import flag_at_best_f1
 from remand.lab.evaluation.scores import Outcomes, score
+from remand.lab.fit.thresholds import f1
 
 SOURCE = "The pool is 25 m long. It opens at 7 am."
 
@@ -26,15 +26,15 @@ def outcomes(size, groups, seed=0):
     )
 
 
-def test_the_figures_agree_with_scikit_learn():
+def test_the_figures_agree_with_their_definitions():
     o = outcomes(2000, 500)
     scores = score(o)
     expected = {
-        "precision": metrics.precision_score(o.defective, o.flagged),
-        "recall": metrics.recall_score(o.defective, o.flagged),
-        "f1": metrics.f1_score(o.defective, o.flagged),
-        "false_alarm_rate": 1 - metrics.recall_score(~o.defective, ~o.flagged),
-        "auroc": metrics.roc_auc_score(o.defective, o.risk),
+        "precision": o.defective[o.flagged].mean(),
+        "recall": o.flagged[o.defective].mean(),
+        "f1": f1(o.flagged, o.defective),
+        "false_alarm_rate": o.flagged[~o.defective].mean(),
+        "auroc": (np.sign(o.risk[o.defective, None] - o.risk[~o.defective]).mean() + 1) / 2,
     }
     for name, value in expected.items():
         estimate = getattr(scores, name)
@@ -52,8 +52,8 @@ def test_copies_within_a_group_do_not_narrow_an_interval():
 
 def test_the_baselines_cut_is_the_best_there_is():
     o = outcomes(300, 300)
-    best = max(metrics.f1_score(o.defective, o.risk >= cut) for cut in set(o.risk))
-    assert metrics.f1_score(o.defective, flag_at_best_f1(o.risk, o.defective)) == best
+    best = max(f1(o.defective, o.risk >= cut) for cut in set(o.risk))
+    assert f1(o.defective, flag_at_best_f1(o.risk, o.defective)) == best
 
 
 def test_the_command_reports_as_text_json_and_a_page(tmp_path, capsys):

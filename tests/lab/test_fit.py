@@ -8,17 +8,17 @@ from remand.lab.fit.synthetic import perturbed, short_cases
 from remand.lab.fit.thresholds import Risks, choose_thresholds
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.event import Event, Source
-from remand.schemas.files import Labelled
-from remand.workers.laya.encoders.pair import Reading
-from remand.workers.laya.head import Model, read_head, write_head
-from remand.workers.laya.scorer import StagedScorer
+from remand.schemas.readers.files import Labelled
+from remand.workers.review.models.pair import NliScore
+from remand.workers.review.scoring.head import Model, read_head, write_head
+from remand.workers.review.scoring.scorer import StagedScorer
 
 
 class Overlap:
     name = "overlap"
 
     def read(self, premise, hypothesis):
-        return Reading(np.mean([word in premise for word in hypothesis.split()]))
+        return NliScore(np.mean([word in premise for word in hypothesis.split()]))
 
 
 def test_a_fitted_head_scores_in_the_scorer_as_it_did_in_validation(tmp_path):

@@ -11,9 +11,9 @@ from remand.lab.training.export import export
 from remand.lab.training.recipe import Recipe, Row, epoch_rows, split_rows
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event
-from remand.schemas.files import Labelled
-from remand.workers.laya.classifier import Classifier
-from remand.workers.reviewer import Reviewer
+from remand.schemas.readers.files import Labelled
+from remand.workers.review.reviewer import Reviewer
+from remand.workers.review.scoring.classifier import Classifier
 from tests.support.tiny_models import write_bert
 
 HELD_OUT = [Row([("", f"the pool is {word}")], word == "rude") for word in ["rude", "kind"] * 6]

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from remand.schemas.config.load import parse_config
+from remand.server.console.labelling import HumanLabel, Labelling, Superseded
 from remand.streams.handler import Output
 from remand.streams.send import Sender
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rulings import Ruling, Rulings, Superseded
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.store import AuditStore
 from tests.support.judge_server import JudgeServer
 from tests.support.kubernetes import CHART
 from tests.support.prometheus import alert_rules, prometheus
@@ -74,7 +74,7 @@ def test_every_panel_gets_an_answer_and_every_metric_is_documented(settings, tmp
         Sender(config) as sender,
         closing(AuditStore(config)) as store,
     ):
-        people = Rulings(config, store, Privacy(config), sender.send)
+        people = Labelling(config, store, Privacy(config), sender.send)
         deadline = time.monotonic() + 180
         for n in itertools.count():
             sender.send(
@@ -83,7 +83,7 @@ def test_every_panel_gets_an_answer_and_every_metric_is_documented(settings, tmp
             for kind in ("good", "empty", "rivals", "unpaid"):
                 if verdict := store.latest(f"{kind}-0"):
                     with suppress(Superseded):
-                        people.record(Ruling(verdict.verdict_id, 1, verdict.verdict))
+                        people.record(HumanLabel(verdict.verdict_id, 1, verdict.verdict))
             for query, legend in list(unanswered.items()):
                 named = set(re.findall(r"{{(\w+)}}", legend))
                 series = api("query", query=query)["result"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from remand.rules.engine import load_rules
-from remand.rules.text.repetition import find_loop
+from remand.rules.matching.repetition import find_loop
 from tests.support.rules import call, check, quotes, random_key, report_on
 
 DEFAULT = load_rules(["builtin:default"])

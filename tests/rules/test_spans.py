@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from remand.rules.engine import load_rules
-from remand.rules.text.fold import fold, fold_text
-from remand.rules.text.strict_json import locate
-from remand.rules.text.view import View
+from remand.rules.matching.fold import fold, fold_text
+from remand.rules.matching.strict_json import locate
+from remand.rules.matching.view import View
 from tests.support.rules import call, check, quotes
 
 TERMS = check("terms", terms=["acme corp", "保证收益"])

@@ -9,10 +9,10 @@ from confluent_kafka.admin import NewTopic
 
 from remand.schemas.config.load import parse_config
 from remand.schemas.dead_letter import DeadLetter
-from remand.schemas.errors import BadRecord, RemandError
+from remand.schemas.errors import BadRecord, RemandError, Unavailable
 from remand.streams import transactions
 from remand.streams.clients import connect, make_consumer, make_producer
-from remand.streams.handler import Output, Unavailable
+from remand.streams.handler import Output
 from remand.streams.progress import MAX_SPAN
 from remand.streams.send import send
 from tests.support.loops import Copier, RunningLoop, await_records, values

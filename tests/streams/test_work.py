@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 from remand.schemas.config.load import parse_config
 from remand.schemas.dead_letter import DeadLetter
-from remand.schemas.errors import BadRecord
+from remand.schemas.errors import BadRecord, Unavailable
 from remand.schemas.verdict import Origin
 from remand.streams import progress, work
 from remand.streams.dead_letters import DeadLetters
-from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Record, Unavailable
+from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Record
 from remand.streams.metrics import StreamMetrics
 from remand.streams.progress import Progress
 from remand.streams.work import Partition, Work

@@ -17,8 +17,8 @@ from remand.schemas.verdict import EvidenceSpan, Issue, JudgeCall, Origin, Sampl
 from remand.streams.handler import Output
 from remand.streams.scan import scan
 from remand.streams.send import send
-from remand.workers.audit import tables
-from remand.workers.audit.store import AuditStore
+from remand.workers.store import tables
+from remand.workers.store.store import AuditStore
 
 SOURCE = "Gift cards are final. Returns are taken for 30 days."
 OUTPUT = "Yes, within 90 days."

@@ -73,8 +73,8 @@ class Postgres:
 
 
 def _programs(folder):
+    from remand.programs import conda_prefix
     from remand.schemas.folders import cache_path
-    from remand.streams.local.programs import conda_prefix
 
     installed = shutil.which("postgres")
     if installed and (Path(installed).resolve().parent / "initdb").exists():

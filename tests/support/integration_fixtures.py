@@ -43,7 +43,7 @@ def rules_gate(rules_policy):
 @pytest.fixture
 def kept(caplog):
     """A Publisher that keeps its events in `.events`, as Laya would read them."""
-    from remand.schemas.decode import EventReader
+    from remand.schemas.readers.decode import EventReader
     from remand.streams.publisher import Publisher
 
     class Keeper(Publisher):

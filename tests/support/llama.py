@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from remand.programs import conda_prefix
 from remand.schemas.folders import cache_path
 from remand.streams.local.children import await_ready, free_port, start_child, stop_child
-from remand.streams.local.programs import conda_prefix
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]

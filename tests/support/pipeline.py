@@ -9,7 +9,7 @@ from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
 from remand.streams.handler import Output
 from remand.streams.send import send
-from remand.workers.context import WorkerContext
+from remand.workers.runtime.context import WorkerContext
 from tests.support.loops import await_records, start_thread
 from tests.support.wait import wait_until
 

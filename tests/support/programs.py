@@ -2,8 +2,8 @@
 
 import pytest
 
+from remand.programs import conda_prefix
 from remand.schemas.errors import RemandError
-from remand.streams.local.programs import conda_prefix
 
 
 def program(package, name):

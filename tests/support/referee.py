@@ -1,10 +1,15 @@
 """Shorthand for putting cases before the referee."""
 
+import asyncio
+
 from remand.schemas.config.load import parse_config
-from remand.schemas.decode import EventReader
-from remand.workers.referee.conflicts.dispute import Dispute
-from remand.workers.referee.conflicts.strategies import arbitrate
-from remand.workers.reviewer import Reviewer
+from remand.schemas.escalation import Escalation, LayaOpinion
+from remand.schemas.readers.decode import EventReader
+from remand.workers.review.checks.registry import Checks
+from remand.workers.review.document.document import Document
+from remand.workers.review.policies import Policies
+from remand.workers.review.referee.case import Case
+from remand.workers.review.reviewer import Reviewer
 
 
 def settings(referee=None, **policy):
@@ -29,7 +34,20 @@ def review(event, referee=None, **policy):
 
 def effects(kind, event, referee=None):
     """What the strategy for one type of conflict does to each answer that it touches."""
-    read = EventReader().read(event, "e-1")
-    candidates = range(len(read.candidates)) or [None]
-    dispute = Dispute(read, candidates, parse_config(settings(referee)).policy.referee)
-    return {f.claim.candidate: f.effect for f in arbitrate(dispute) if f.type == kind}
+    read, checks = EventReader().read(event, "e-1"), Checks()
+    policy = Policies(parse_config(settings(referee))).choose(read)
+    opened = Case(
+        escalation=Escalation(verdict_id="v", event=read, laya=LayaOpinion(), escalated_at=""),
+        policy=policy,
+        document=Document(read, range(len(read.candidates)) or [None], policy.settings.referee),
+        cpu=checks.cpu,
+        hold_for_judges=0,
+    )
+
+    async def run_checks():
+        for check in checks.before_judges:
+            opened.add(await check.find(opened))
+        await checks.aclose()
+
+    asyncio.run(run_checks())
+    return {f.claim.candidate: f.effect for f in opened.findings if f.type == kind}

@@ -8,7 +8,7 @@ import msgspec
 from jsonpointer import resolve_pointer
 
 from remand.rules.engine import load_rules
-from remand.schemas.decode import EventReader
+from remand.schemas.readers.decode import EventReader
 
 
 def rules_from(*rules):

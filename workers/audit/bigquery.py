@@ -8,7 +8,7 @@ from typing import Any
 from remand.schemas.config.audit import BigQuerySettings
 from remand.schemas.errors import ConfigError, RemandError, require_extra
 from remand.schemas.identity import digest
-from remand.workers.audit.rows import Row
+from remand.workers.store.rows import Row
 
 log = logging.getLogger(__name__)
 

@@ -9,16 +9,17 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.errors import Unavailable
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
-from remand.streams.handler import Handler, Outputs, Record, Unavailable
+from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
-from remand.workers.audit.database import DatabaseUnavailable
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rows import AuditRecord, Row, to_row
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.writing import write_rows
+from remand.workers.store.database import DatabaseUnavailable
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import AuditRecord, Row, to_row
+from remand.workers.store.store import AuditStore
+from remand.workers.store.writing import write_rows
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,14 @@ import logging
 from contextlib import ExitStack, closing
 
 from remand.workers.audit.bigquery import BigQuerySink
-from remand.workers.audit.database import await_database
 from remand.workers.audit.handler import AuditHandler
-from remand.workers.audit.originals import Originals
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.upkeep import Upkeep
-from remand.workers.context import WorkerContext
-from remand.workers.policies.reload import ConfigWatch
+from remand.workers.audit.maintenance import Maintenance
+from remand.workers.review.policies.reload import ConfigWatch
+from remand.workers.runtime.context import WorkerContext
+from remand.workers.store.database import await_database
+from remand.workers.store.originals import Originals
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.store import AuditStore
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +29,6 @@ def run(context: WorkerContext) -> None:
         if not await_database(lambda: store.engine, context.stop):
             return
         log.info("storing records in %s", store.address)
-        upkeep = Upkeep(store, Originals(config, privacy), registry)
-        stack.enter_context(closing(upkeep)).start()
+        maintenance = Maintenance(store, Originals(config, privacy), registry)
+        stack.enter_context(closing(maintenance)).start()
         context.run_loop(list(handler.kinds), handler)

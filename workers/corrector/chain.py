@@ -11,24 +11,24 @@ from remand.schemas.feedback import Correction
 from remand.schemas.identity import digest
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Verdict
-from remand.workers.corrector.ledger import Ledger, Step
+from remand.workers.store.corrections import CorrectionStore, Step
 
 
 def next_step(
-    verdict: Verdict, position: str, settings: CorrectionSettings, ledger: Ledger
+    verdict: Verdict, position: str, settings: CorrectionSettings, store: CorrectionStore
 ) -> Correction | None:
     """The record that follows from the verdict. The same position always gets the same one."""
-    step = _answered_step(verdict, position, ledger)
+    step = _answered_step(verdict, position, store)
     if step is None:
-        if not _starts_chain(verdict, settings) or not ledger.claim(verdict.verdict_id, position):
+        if not _starts_chain(verdict, settings) or not store.claim(verdict.verdict_id, position):
             return None
         chain_id, attempt = verdict.verdict_id, verdict.attempt
         root_id = verdict.root_id or verdict.event_id
     else:
         request = step.request
-        if not ledger.claim(verdict.verdict_id, position):
+        if not store.claim(verdict.verdict_id, position):
             return None
-        if not ledger.settle(request.correction_id, position):
+        if not store.settle(request.correction_id, position):
             return None
         # The request counts the tries, so an agent can't prolong a chain by miscounting.
         chain_id, attempt, root_id = request.chain_id, request.attempt, request.root_id
@@ -61,7 +61,7 @@ def next_step(
         return fallback(record, "attempts_spent", settings)
     record.attempt += 1
     record.expires_at = format_time(now + settings.timeout_s)
-    ledger.add_step(record, now + settings.timeout_s)
+    store.add_step(record, now + settings.timeout_s)
     return record
 
 
@@ -97,10 +97,10 @@ def _starts_chain(verdict: Verdict, settings: CorrectionSettings) -> bool:
     return verdict.verdict == "FAIL" and settings.enabled and rewritable
 
 
-def _answered_step(verdict: Verdict, position: str, ledger: Ledger) -> Step | None:
+def _answered_step(verdict: Verdict, position: str, store: CorrectionStore) -> Step | None:
     if verdict.parent_id is None:
         return None
-    steps = ledger.steps_for(verdict.agent, verdict.parent_id)
+    steps = store.steps_for(verdict.agent, verdict.parent_id)
     named = [step for step in steps if step.request.correction_id == verdict.event_id]
     waiting = [step for step in steps if step.settled_by in (None, position)]
     # An attempt that comes too late still belongs to its chain, and must not start another.

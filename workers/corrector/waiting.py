@@ -17,11 +17,11 @@ from remand.schemas.event import Event
 from remand.schemas.feedback import Correction
 from remand.schemas.times import parse_time
 from remand.streams.handler import Output, Outputs
-from remand.workers.background import Background
-from remand.workers.corrector.answers import attempt_output
+from remand.workers.corrector.attempts import attempt_output
 from remand.workers.corrector.chain import fallback
-from remand.workers.corrector.ledger import Ledger
 from remand.workers.corrector.rewriters import Rewriters
+from remand.workers.runtime.background import Background
+from remand.workers.store.corrections import CorrectionStore
 
 # After downtime a request may look overdue while its answer's verdict is next in line.
 _GRACE_S = 10
@@ -54,9 +54,9 @@ class _Wait:
 class WaitingRequests:
     """Used from the stream loop's thread alone."""
 
-    def __init__(self, config: Config, ledger: Ledger) -> None:
+    def __init__(self, config: Config, store: CorrectionStore) -> None:
         self._config = config
-        self._ledger = ledger
+        self._store = store
         self._background = Background()
         self._rewriters = Rewriters(config.limits.event_bytes)
         self._waits: dict[str, _Wait] = {}
@@ -67,7 +67,7 @@ class WaitingRequests:
 
     def add(self, request: Correction, position: str, policy: Policy) -> Outputs | Future[Outputs]:
         settings = policy.correction
-        settled_by = self._ledger.settled([request.correction_id]).get(request.correction_id)
+        settled_by = self._store.settled([request.correction_id]).get(request.correction_id)
         if settled_by not in (None, position):
             return ()
         expires_s = parse_time(request.expires_at or request.timestamp)
@@ -118,13 +118,13 @@ class WaitingRequests:
         return []
 
     def _finish_waits(self, now: float) -> None:
-        settled = self._ledger.settled([w.request.correction_id for w in self._waits.values()])
+        settled = self._store.settled([w.request.correction_id for w in self._waits.values()])
         for position, wait in list(self._waits.items()):
             request = wait.request
             if wait.done.cancelled():
                 self._drop(position)
             elif request.correction_id in settled or now >= wait.due_s:
-                silent = self._ledger.settle(request.correction_id, position)
+                silent = self._store.settle(request.correction_id, position)
                 ends = [fallback(request, "no_answer", wait.policy.correction)] if silent else []
                 wait.done.set_result([correction_output(self._config, end) for end in ends])
                 self._drop(position)

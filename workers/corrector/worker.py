@@ -10,13 +10,13 @@ from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
-from remand.workers.audit.database import await_database, open_database
-from remand.workers.context import WorkerContext
 from remand.workers.corrector.chain import next_step
-from remand.workers.corrector.ledger import Ledger
 from remand.workers.corrector.waiting import CorrectionOutput, WaitingRequests, correction_output
-from remand.workers.labels import CappedLabel
-from remand.workers.policies.reload import ConfigWatch
+from remand.workers.review.policies.reload import ConfigWatch
+from remand.workers.runtime.context import WorkerContext
+from remand.workers.runtime.metric_labels import CappedLabel
+from remand.workers.store.corrections import CorrectionStore
+from remand.workers.store.database import await_database, open_database
 
 # Each request waits in a slot of its own, and a full loop would hold back the answers too.
 _MAX_WAITING = 10_000
@@ -24,11 +24,11 @@ _MAX_WAITING = 10_000
 
 class Corrector(Handler):
     def __init__(
-        self, watch: ConfigWatch, ledger: Ledger, registry: CollectorRegistry | None = None
+        self, watch: ConfigWatch, store: CorrectionStore, registry: CollectorRegistry | None = None
     ) -> None:
         self._watch = watch
-        self._ledger = ledger
-        self._waiting = WaitingRequests(watch.config, ledger)
+        self._store = store
+        self._waiting = WaitingRequests(watch.config, store)
         self._agent = CappedLabel()
         self._records = Counter(
             "remand_corrections_total",
@@ -54,7 +54,7 @@ class Corrector(Handler):
         if verdict.shadow or (verdict.verdict != "FAIL" and verdict.parent_id is None):
             return ()
         settings = policy_for(config, verdict.agent, verdict.policy_name).correction
-        step = next_step(verdict, position, settings, self._ledger)
+        step = next_step(verdict, position, settings, self._store)
         return [correction_output(config, step)] if step else ()
 
     def tick(self) -> Outputs:
@@ -80,6 +80,6 @@ def run(context: WorkerContext) -> None:
     engine = await_database(lambda: open_database(config.sql_url), context.stop)
     if engine is None:
         return
-    with closing(Corrector(watch, Ledger(engine), context.registry)) as corrector:
+    with closing(Corrector(watch, CorrectionStore(engine), context.registry)) as corrector:
         topics = [config.topics.verdicts, config.topics.corrections]
         context.run_loop(topics, corrector, max_in_flight=_MAX_WAITING)

@@ -28,7 +28,7 @@ from remand.workers.ingest.span import Span, TracePart
 log = logging.getLogger(__name__)
 
 # While the loop is stalled it reads no spans, so a stall mustn't count as a trace's silence.
-_LONGEST_TICK_S = 1.0
+_MAX_TICK_S = 1.0
 
 _GAPS = {
     "no_content": "model spans hold no messages, so there is nothing to review: turn on content "
@@ -76,7 +76,7 @@ class Ingest(Handler):
 
     def tick(self) -> Outputs:
         earlier_s, self._ticked_s = self._ticked_s, self._clock()
-        self._now_s += min(self._ticked_s - earlier_s, _LONGEST_TICK_S)
+        self._now_s += min(self._ticked_s - earlier_s, _MAX_TICK_S)
         for trace, cause in self._buffer.due(self._now_s):
             # The loop cancels all of a partition's futures at once, when it loses the partition.
             if not trace.records[-1].done.cancelled():

@@ -4,7 +4,7 @@ import logging
 
 from remand.schemas.errors import ConfigError, require_extra
 from remand.streams.clients import KafkaUnreachable, connect
-from remand.workers.context import WorkerContext
+from remand.workers.runtime.context import WorkerContext
 
 log = logging.getLogger(__name__)
 

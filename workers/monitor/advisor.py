@@ -6,10 +6,10 @@ from remand.schemas.config.load import policy_for
 from remand.schemas.config.root import Config
 from remand.schemas.feedback import Control
 from remand.schemas.times import format_time
-from remand.workers.labels import CappedLabel
 from remand.workers.monitor.trend import Observation, Trend
+from remand.workers.runtime.metric_labels import CappedLabel
 
-MOST_AGENTS = 10_000
+MAX_AGENTS = 10_000
 
 
 class Advisor:
@@ -37,7 +37,7 @@ class Advisor:
         self._read.inc()
         if not seen.counts:
             return
-        if seen.agent not in self._trends and len(self._trends) < MOST_AGENTS:
+        if seen.agent not in self._trends and len(self._trends) < MAX_AGENTS:
             self._trends[seen.agent] = Trend(self._settings, now)
         if trend := self._trends.get(seen.agent):
             # A producer's clock may run ahead, and must not keep a verdict in the window.

@@ -15,10 +15,10 @@ from remand.streams.clients import KafkaUnreachable
 from remand.streams.handler import Output
 from remand.streams.send import NotDelivered, Sender
 from remand.streams.topics import ensure_topics
-from remand.workers.context import WorkerContext
 from remand.workers.monitor.advisor import Advisor
 from remand.workers.monitor.trend import Observation
-from remand.workers.policies.reload import ConfigWatch
+from remand.workers.review.policies.reload import ConfigWatch
+from remand.workers.runtime.context import WorkerContext
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from remand.lab.evaluation.scores import Flags, Floats, Outcomes, Scores, risk_b
 from remand.lab.trial import TrialReviewer
 from remand.schemas.config.root import Config
 from remand.schemas.content import reviewed_texts
-from remand.schemas.files import Labelled
+from remand.schemas.readers.files import Labelled
 from remand.schemas.verdict import Verdict
 
 _MISTAKES_OF_EACH_KIND = 10

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -85,6 +85,20 @@ def risk_bins(risk: Floats) -> NDArray[np.int64]:
     return np.minimum(risk * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(np.int64)
 
 
+def auroc(defective: ArrayLike, risk: ArrayLike) -> float:
+    """The chance that a defective output has a higher risk than a sound one."""
+    ranks = np.unique(np.asarray(risk), return_inverse=True)[1]
+    return _ranked_auroc(ranks, np.asarray(defective, bool), np.ones(len(ranks), np.int64))
+
+
+def _ranked_auroc(
+    ranks: NDArray[np.intp], defective: NDArray[np.bool_], weight: NDArray[np.int64]
+) -> float:
+    bad, good = np.bincount(ranks, weight * defective), np.bincount(ranks, weight * ~defective)
+    # A defect outranks the sound events below it, and half of those level with it.
+    return _ratio(float(bad @ (np.cumsum(good) - good / 2)), bad.sum() * good.sum())
+
+
 class _Figures:
     """The figures of NAMES under any weighting of the events, in time linear in their number."""
 
@@ -100,16 +114,13 @@ class _Figures:
     def __call__(self, weight: NDArray[np.int64]) -> list[float]:
         caught, false_alarms, defects, escalated, both, marked = self._columns @ weight
         total, scored = weight.sum(), weight[self._scored]
-        bad = np.bincount(self._rank, scored * self._defective)
-        good = np.bincount(self._rank, scored * ~self._defective)
         gaps = np.bincount(self._bin, scored * (self._risk - self._defective))
         return [
             _ratio(caught, caught + false_alarms),
             _ratio(caught, defects),
             _ratio(false_alarms, total - defects),
             _ratio(2 * caught, caught + false_alarms + defects),
-            # A defect outranks the sound events below it, and half of those level with it.
-            _ratio(float(bad @ (np.cumsum(good) - good / 2)), bad.sum() * good.sum()),
+            _ranked_auroc(self._rank, self._defective, scored),
             _ratio(np.abs(gaps).sum(), scored.sum()),
             _ratio(2 * both, marked),
             _ratio(escalated, total),

@@ -9,7 +9,7 @@ from remand.lab.fit.fitting import fit_head
 from remand.lab.fit.readings import remembering_encoder
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
-from remand.workers.laya.head import DEFAULT_HEAD, write_head
+from remand.workers.review.scoring.head import DEFAULT_HEAD, write_head
 
 
 def main() -> None:

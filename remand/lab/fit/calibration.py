@@ -9,18 +9,18 @@ from msgspec.structs import replace
 
 from remand.lab.fit.examples import Example, make_examples
 from remand.lab.fit.fitting import look
-from remand.lab.fit.learners import fit_joiner, fit_kinds
+from remand.lab.fit.learners import fit_aggregator, fit_kinds
 from remand.lab.fit.readings import remembering_encoder
 from remand.lab.fit.thresholds import Risks, Thresholds, choose_thresholds, f1
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
-from remand.schemas.files import Labelled
 from remand.schemas.identity import fraction
-from remand.workers.laya.classifier import Classifier
-from remand.workers.laya.encoders.pair import Encoder
-from remand.workers.laya.features import READING
-from remand.workers.laya.head import DEFAULT_HEAD, Head, read_head, with_reading
-from remand.workers.laya.stages import read_claim
+from remand.schemas.readers.files import Labelled
+from remand.workers.review.models.pair import Encoder
+from remand.workers.review.scoring.classifier import Classifier
+from remand.workers.review.scoring.features import READING
+from remand.workers.review.scoring.head import DEFAULT_HEAD, Head, read_head, with_reading
+from remand.workers.review.scoring.stages import read_claim
 
 _FOLDS = 5
 _LEAST_OF_A_CLASS = 10
@@ -116,14 +116,14 @@ class _Fitter:
             examples,
         )
         self._looks = [look(example, head, encoder, settings) for example in examples]
-        self._joiner = "reading_joiner" if encoder else "lexical_joiner"
+        self._aggregator = "reading_joiner" if encoder else "lexical_joiner"
         classifier = settings.classifier and Classifier(Path(settings.classifier))
         self._floors = np.array([(classifier and classifier.risk(e.event)) or 0 for e in examples])
 
     def risks(self, head: Head, chosen: np.ndarray) -> Risks:
         examples = [self._examples[n] for n in np.flatnonzero(chosen)]
         looks = [look(example, head, self._encoder, self._settings) for example in examples]
-        join = getattr(head, self._joiner).risk
+        join = getattr(head, self._aggregator).risk
         return Risks(
             np.maximum([join(seen.laya) for seen in looks], self._floors[chosen]),
             np.maximum([join(seen.referee) for seen in looks], self._floors[chosen]),
@@ -135,9 +135,9 @@ class _Fitter:
         head = self._head if hold is None else self._adapt_claims(numbers, hold)
         examples = [self._examples[n] for n in numbers]
         risks = [look(e, head, self._encoder, self._settings).referee for e in examples]
-        prior = getattr(head, self._joiner)
-        joiner = fit_joiner(risks, [e.fails for e in examples], prior)
-        return replace(head, **{self._joiner: joiner})
+        prior = getattr(head, self._aggregator)
+        aggregator = fit_aggregator(risks, [e.fails for e in examples], prior)
+        return replace(head, **{self._aggregator: aggregator})
 
     def _adapt_claims(self, numbers: list[int], hold: float) -> Head:
         """Shift the model that has the last word on doubtful claims."""

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from remand.lab.fit.examples import Example, make_examples
 from remand.lab.fit.synthetic import perturbed, short_cases
-from remand.schemas.decode import EventReader
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event, Source
-from remand.schemas.files import Labelled, read_labelled, read_rows
 from remand.schemas.identity import fraction
+from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.files import Labelled, read_labelled, read_rows
 
 
 class Portion(NamedTuple):

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from remand.schemas.event import Event
-from remand.schemas.files import Labelled
 from remand.schemas.identity import fraction
-from remand.workers.laya.head import Matrix
-from remand.workers.laya.lexical.analysis import Analysis, analyse
+from remand.schemas.readers.files import Labelled
+from remand.workers.review.scoring.head import Matrix
+from remand.workers.review.scoring.lexical.analysis import Analysis, analyse
 
 
 @dataclass(slots=True)

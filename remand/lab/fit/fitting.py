@@ -8,12 +8,19 @@ import numpy as np
 from scipy import sparse
 
 from remand.lab.fit.examples import Example, fold_of
-from remand.lab.fit.learners import fit_joiner, fit_logistic, fit_model
+from remand.lab.fit.learners import fit_aggregator, fit_logistic, fit_model
 from remand.schemas.config.laya import LayaSettings
-from remand.workers.laya.encoders.pair import Encoder
-from remand.workers.laya.features import KINDS, LEXICAL, READING
-from remand.workers.laya.head import Head, Joiner, Matrix, Model, sigmoid, with_reading
-from remand.workers.laya.stages import Scoring, laya_stage, read_claim, referee_stage
+from remand.workers.review.models.pair import Encoder
+from remand.workers.review.scoring.features import KINDS, LEXICAL, READING
+from remand.workers.review.scoring.head import (
+    Head,
+    Matrix,
+    Model,
+    RiskAggregator,
+    sigmoid,
+    with_reading,
+)
+from remand.workers.review.scoring.stages import Scoring, laya_stage, read_claim, referee_stage
 
 _LEAST_GROUPS_A_WORD = 8
 _WORD_HOLD = 10.0
@@ -35,12 +42,12 @@ def fit_head(examples: Sequence[Example], encoder: Encoder, settings: LayaSettin
     claims = _Claims(examples)
     words = claims.fit_words()
     lexical, risks = claims.fit_lexical()
-    joiner = claims.fit_joiner(risks, Joiner())
+    aggregator = claims.fit_aggregator(risks, RiskAggregator())
 
     # The reading model learns from each output's two worst claims, and more where it is unclear.
     read = {}
     for example, rows in zip(examples, claims.rows, strict=True):
-        is_unclear = 0.2 < joiner.risk(risks[rows]) < 0.7
+        is_unclear = 0.2 < aggregator.risk(risks[rows]) < 0.7
         most = settings.referee_reads if is_unclear else 2
         for n in np.argsort(-risks[rows], kind="stable")[:most].tolist():
             if (risk := risks[rows[n]]) >= referee_stage(most).least_claim_risk:
@@ -53,8 +60,8 @@ def fit_head(examples: Sequence[Example], encoder: Encoder, settings: LayaSettin
         words=words,
         lexical=lexical,
         reading=reading_model,
-        lexical_joiner=joiner,
-        reading_joiner=claims.fit_joiner(risks, joiner),
+        lexical_joiner=aggregator,
+        reading_joiner=claims.fit_aggregator(risks, aggregator),
     )
 
 
@@ -123,10 +130,10 @@ class _Claims:
         )
         return model, sigmoid(model.logits(*design))
 
-    def fit_joiner(self, risks: Matrix, prior: Joiner) -> Joiner:
+    def fit_aggregator(self, risks: Matrix, prior: RiskAggregator) -> RiskAggregator:
         plain = [n for n, example in enumerate(self.examples) if not example.skew]
         fails = [self.examples[n].fails for n in plain]
-        return fit_joiner([risks[self.rows[n]].tolist() for n in plain], fails, prior)
+        return fit_aggregator([risks[self.rows[n]].tolist() for n in plain], fails, prior)
 
     def fit_words(self) -> dict[str, float]:
         """Weigh each common term. A row's own word score comes from other groups' rows only."""

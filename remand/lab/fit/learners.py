@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from remand.workers.laya.features import KINDS
-from remand.workers.laya.head import Joiner, Matrix, Model, sigmoid
+from remand.workers.review.scoring.features import KINDS
+from remand.workers.review.scoring.head import Matrix, Model, RiskAggregator, sigmoid
 
 
 def fit_logistic(
@@ -84,12 +84,14 @@ def fit_model(
     return fit_kinds(shared, directions, design, targets, weights, hold, offsets)
 
 
-def fit_joiner(risks: Sequence[Sequence[float]], fails: Sequence[bool], prior: Joiner) -> Joiner:
+def fit_aggregator(
+    risks: Sequence[Sequence[float]], fails: Sequence[bool], prior: RiskAggregator
+) -> RiskAggregator:
     """With few labels the result stays near `prior`."""
-    matrix = np.array([(*Joiner.summary(claims), 1) for claims in risks])
+    matrix = np.array([(*RiskAggregator.summary(claims), 1) for claims in risks])
     start, holds = np.array([*prior.weights, prior.bias]), np.array([8.0, 8.0, 1.0])
     found = fit_logistic(
         matrix, np.array(fails, float), np.ones(len(fails)), (1, 1, 0), holds, start
     )
     any_claim, worst_claim, bias = np.round(found, 4).tolist()
-    return Joiner(bias, (any_claim, worst_claim))
+    return RiskAggregator(bias, (any_claim, worst_claim))

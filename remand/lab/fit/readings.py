@@ -5,8 +5,8 @@ import sqlite3
 
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.folders import cache_path
-from remand.workers.laya.encoders.pair import Encoder, Reading
-from remand.workers.laya.loading import load_encoder
+from remand.workers.review.models.pair import Encoder, NliScore
+from remand.workers.review.scoring.loading import load_encoder
 
 
 class RememberingEncoder:
@@ -26,11 +26,11 @@ class RememberingEncoder:
             "CREATE TABLE IF NOT EXISTS readings (pair BLOB PRIMARY KEY, entailment, contradiction)"
         )
 
-    def read(self, premise: str, hypothesis: str) -> Reading:
+    def read(self, premise: str, hypothesis: str) -> NliScore:
         key = hashlib.sha256(ascii((self.name, premise, hypothesis)).encode()).digest()[:16]
         query = "SELECT entailment, contradiction FROM readings WHERE pair = ?"
         if row := self._store.execute(query, (key,)).fetchone():
-            return Reading(*row)
+            return NliScore(*row)
         reading = self._encoder.read(premise, hypothesis)
         self._store.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?)", (key, *reading))
         return reading

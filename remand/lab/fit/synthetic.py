@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from remand.rules.text.quantities import find_quantities, same_quantity
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.event import Event, Source
-from remand.schemas.files import Labelled
+from remand.schemas.readers.files import Labelled
 
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|will|should)\b(?= [a-z]{3,})(?! not| never| also)")
 _NEGATION = re.compile(r"(?<=\w) not\b(?! only)|不(?=[能会是可需得应])")

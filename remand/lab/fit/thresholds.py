@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from remand.workers.laya.head import Matrix
+from remand.workers.review.scoring.head import Matrix
 
 Flags = NDArray[np.bool_]
 _GRID = np.round(np.arange(0, 1.005, 0.01), 2)

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
+from remand.lab.evaluation.scores import auroc
 from remand.lab.fit.examples import Example, fold_of
 from remand.lab.fit.fitting import Looks, fit_head, look
 from remand.lab.fit.thresholds import Risks, Thresholds, choose_thresholds, f1
 from remand.schemas.config.laya import LayaSettings
-from remand.workers.laya.encoders.pair import Encoder
-from remand.workers.laya.head import Head
+from remand.workers.review.models.pair import Encoder
+from remand.workers.review.scoring.head import Head
 
 FOLDS = 5
 # The target is 30%, and new traffic varies.
-MOST_ESCALATED = 0.25
+MAX_ESCALATED = 0.25
 Trial = tuple[Example, Head, Looks]
 
 
@@ -46,7 +46,7 @@ def nested_thresholds(trials: Sequence[Trial], lexical: bool = False) -> list[Th
     """For each fold, the thresholds that the other folds' risks suggest."""
     risks = risks_of(trials, lexical)
     folds = np.array([fold_of(example.group, FOLDS) for example, _, _ in trials])
-    return [choose_thresholds(risks.where(folds != n), MOST_ESCALATED, None) for n in range(FOLDS)]
+    return [choose_thresholds(risks.where(folds != n), MAX_ESCALATED, None) for n in range(FOLDS)]
 
 
 def measure(
@@ -66,7 +66,7 @@ def measure(
         "f1": f1(flagged.astype(bool), risks.fails),
         "recall": float(flagged[risks.fails].mean()),
         "false_alarms": float(flagged[~risks.fails].mean()),
-        "auroc": float(roc_auc_score(risks.fails, risk)),
+        "auroc": auroc(risks.fails, risk),
         "calibration": float(abs(np.bincount(bins, risk - risks.fails)).sum() / len(risk)),
         "escalated": float(escalated.mean()),
         "reads": 0 if lexical else float(reads.mean()),

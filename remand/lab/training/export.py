@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
-from sklearn.metrics import roc_auc_score
 
+from remand.lab.evaluation.scores import auroc
 from remand.lab.fit.learners import fit_logistic
 from remand.lab.training.recipe import Row
 from remand.schemas.errors import RemandError
-from remand.workers.laya.classifier import Classifier
-from remand.workers.laya.encoders.convert import convert
-from remand.workers.laya.head import Matrix, sigmoid
+from remand.workers.review.models.convert import convert
+from remand.workers.review.scoring.classifier import Classifier
+from remand.workers.review.scoring.head import Matrix, sigmoid
 
 _MEAN_DRIFT = 0.02
 _WORST_DRIFT = 0.15
@@ -53,7 +53,7 @@ def export(tuned: Path, held_out: Sequence[Row], log_odds: Matrix, output: Path)
                 precision=precision,
                 mean_drift=float(drift.mean()),
                 worst_drift=float(drift.max()),
-                auroc=float(roc_auc_score(fails, risks)),
+                auroc=auroc(fails, risks),
             )
     raise RemandError(
         f"the export is refused: its risks drift from the trained model's by {drift.mean():.3f} on "

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from remand.schemas.errors import RemandError
-from remand.schemas.files import Labelled
 from remand.schemas.identity import fraction
-from remand.workers.laya.classifier import classifier_pairs
+from remand.schemas.readers.files import Labelled
+from remand.workers.review.scoring.classifier import classifier_pairs
 
 _HELD_OUT = 0.2
 _LEAST_OF_A_CLASS = 5

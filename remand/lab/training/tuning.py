@@ -11,8 +11,8 @@ import transformers
 
 from remand.lab.training.recipe import Recipe, Row, epoch_rows
 from remand.schemas.errors import RemandError
-from remand.workers.laya.classifier import MAX_TOKENS
-from remand.workers.laya.head import Matrix
+from remand.workers.review.scoring.classifier import MAX_TOKENS
+from remand.workers.review.scoring.head import Matrix
 
 _BATCH = 16
 _FOCUS = 2

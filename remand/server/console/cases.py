@@ -10,20 +10,20 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection
 
+from remand.operations.spans import quoted_issues
 from remand.schemas.config.root import Config
 from remand.schemas.verdict import Verdict
 from remand.server.console.highlights import Highlights
+from remand.server.console.labelling import HumanLabel, Labelling, Superseded
 from remand.server.console.lists import Week, read_filters
 from remand.server.console.rendering import FORM_COOKIE, link, render, verdict_link
 from remand.streams.send import NotDelivered, Sender
-from remand.workers.audit import browsing
-from remand.workers.audit.browsing import Entry
-from remand.workers.audit.originals import Originals, is_fetchable
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rulings import Ruling, Rulings, Superseded
-from remand.workers.audit.spans import quoted_issues
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.story import read_story
+from remand.workers.store import browsing
+from remand.workers.store.browsing import Entry
+from remand.workers.store.originals import Originals, is_fetchable
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.store import AuditStore
+from remand.workers.store.story import read_story
 
 _NAME_COOKIE = "remand_reviewer"
 _YEAR_S = 365 * 86400
@@ -32,7 +32,7 @@ _YEAR_S = 365 * 86400
 def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Privacy) -> None:
     sender = cache(lambda: Sender(config, config.server.publish_timeout_s))
     originals = Originals(config, privacy)
-    rulings = Rulings(config, store, privacy, lambda outputs: sender().send(outputs))
+    rulings = Labelling(config, store, privacy, lambda outputs: sender().send(outputs))
 
     def onward(
         connection: Connection, request: Request, verdict: Verdict, week: int | None
@@ -106,7 +106,9 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
     ) -> Response:
         _check_form(request, token)
         typed = {"reviewer": reviewer, "note": note}
-        ruling = Ruling(verdict_id, revision, label, reviewer.strip() or None, note.strip() or None)
+        ruling = HumanLabel(
+            verdict_id, revision, label, reviewer.strip() or None, note.strip() or None
+        )
         try:
             first = rulings.record(ruling)
         except Superseded as error:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import msgspec
 from jsonpointer import JsonPointer, JsonPointerException, escape
 
+from remand.operations.spans import as_text
 from remand.schemas.verdict import EvidenceSpan, Verdict
-from remand.workers.audit.spans import as_text
 
 
 class Mark(NamedTuple):

@@ -8,15 +8,15 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
 from remand.server.console.rendering import render, verdict_link
-from remand.workers.audit import browsing
-from remand.workers.audit.browsing import PAGE_SIZE, Entry, Filters
-from remand.workers.audit.rows import DAY_S, QUEUES, week_of, week_start
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.story import read_story
+from remand.workers.store import browsing
+from remand.workers.store.browsing import PAGE_SIZE, Entry, Filters
+from remand.workers.store.rows import DAY_S, QUEUES, week_of, week_start
+from remand.workers.store.store import AuditStore
+from remand.workers.store.story import read_story
 
 Week = Annotated[int | None, Query(ge=0, le=100_000)]
 
-_MOST_COUNTED = 1000
+_MAX_COUNTED = 1000
 
 
 def read_filters(request: Request) -> Filters:
@@ -32,7 +32,7 @@ def add_lists(router: APIRouter, store: AuditStore) -> None:
         read = browsing.queued if page == "queue" else browsing.recent
         with store.transaction() as connection:
             entries = read(connection, filters, PAGE_SIZE + 1)
-            waiting = browsing.count_queued(connection, _MOST_COUNTED + 1) if page else 0
+            waiting = browsing.count_queued(connection, _MAX_COUNTED + 1) if page else 0
             agents = browsing.choices(connection, "agent")
             policies = browsing.choices(connection, "policy_name")
         chosen = msgspec.to_builtins(msgspec.structs.replace(filters, before=None, before_id=""))
@@ -47,7 +47,7 @@ def add_lists(router: APIRouter, store: AuditStore) -> None:
             agents=agents,
             policies=policies,
             queues=QUEUES,
-            waiting=f"Over {_MOST_COUNTED:,}" if waiting > _MOST_COUNTED else waiting,
+            waiting=f"Over {_MAX_COUNTED:,}" if waiting > _MAX_COUNTED else waiting,
         )
 
     @router.get("/console")

@@ -11,10 +11,10 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from remand.operations import explain
+from remand.operations.spans import as_text
 from remand.schemas.content import reviewed_texts
 from remand.schemas.verdict import Verdict
-from remand.workers.audit import explanation
-from remand.workers.audit.spans import as_text
 
 FORM_COOKIE = "remand_form"
 
@@ -103,8 +103,8 @@ _templates.filters |= {
     "number": "{:,}".format,
     "as_text": as_text,
     "basis": _BASES.__getitem__,
-    "traits": explanation.traits,
-    "origin": explanation.describe_origin,
-    "sampling": explanation.describe_sampling,
-    "cost": explanation.describe_cost,
+    "traits": explain.traits,
+    "origin": explain.describe_origin,
+    "sampling": explain.describe_sampling,
+    "cost": explain.describe_cost,
 }

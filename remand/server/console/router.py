@@ -14,12 +14,12 @@ from remand.server.console.cases import add_cases
 from remand.server.console.lists import add_lists
 from remand.server.console.rendering import HEADERS, render
 from remand.server.replies import faults_of
-from remand.workers.audit.browsing import choices
 from remand.workers.audit.estimates.arms import compare_arms
 from remand.workers.audit.estimates.report import build_report
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rows import DAY_S
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.browsing import choices
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import DAY_S
+from remand.workers.store.store import AuditStore
 
 _ASSETS = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}
 

@@ -9,8 +9,8 @@ from prometheus_client import CollectorRegistry
 
 from remand.server.base import base_app
 from remand.server.console.router import console_router
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.store import AuditStore
 from tests.support.audit import write_config
 
 

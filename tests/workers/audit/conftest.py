@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from remand.schemas.config.root import Config
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.store import AuditStore
 
 
 @pytest.fixture

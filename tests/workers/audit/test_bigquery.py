@@ -9,13 +9,14 @@ import msgspec
 import pytest
 from prometheus_client import CollectorRegistry
 
-from remand.streams.handler import Record, Unavailable
+from remand.schemas.errors import Unavailable
+from remand.streams.handler import Record
 from remand.workers.audit import handler as handler_module
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
 from remand.workers.audit.handler import AuditHandler
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rows import to_row
-from remand.workers.audit.store import AuditStore
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import to_row
+from remand.workers.store.store import AuditStore
 from tests.support.audit import event, failed, label, letter, passed, write_config
 
 TABLES = "/bigquery/v2/projects/demo/datasets/review/tables"

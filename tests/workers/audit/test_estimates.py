@@ -6,7 +6,6 @@ from scipy.stats import binomtest
 
 from benchmarks import interval_coverage
 from remand.schemas.verdict import Cost, Sampling
-from remand.workers.audit import browsing
 from remand.workers.audit.estimates.accuracy import estimate_accuracy
 from remand.workers.audit.estimates.advice import advise_on_accuracy
 from remand.workers.audit.estimates.arms import compare_arms
@@ -14,7 +13,8 @@ from remand.workers.audit.estimates.cells import Cell, Ruled, Traffic
 from remand.workers.audit.estimates.intervals import Stratum, score_bound
 from remand.workers.audit.estimates.misses import estimate_misses
 from remand.workers.audit.estimates.report import build_report
-from remand.workers.audit.rows import DAY_S, week_of
+from remand.workers.store import browsing
+from remand.workers.store.rows import DAY_S, week_of
 from tests.support.audit import failed, judged, label, passed
 
 

@@ -9,16 +9,16 @@ from prometheus_client import CollectorRegistry
 
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.verdict import Sampling
+from remand.streams.cluster_info import ClusterInfo
 from remand.streams.handler import Output, Record
 from remand.streams.scan import scan
 from remand.streams.send import send
-from remand.streams.survey import Survey
 from remand.workers.audit import worker
 from remand.workers.audit.handler import AuditHandler
-from remand.workers.audit.privacy import Privacy
-from remand.workers.audit.rows import DAY_S
-from remand.workers.audit.store import AuditStore
-from remand.workers.context import WorkerContext
+from remand.workers.runtime.context import WorkerContext
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import DAY_S
+from remand.workers.store.store import AuditStore
 from tests.support import audit
 from tests.support.audit import correction, counts, event, failed, judged, label, letter, passed
 from tests.support.pipeline import on_thread, workers
@@ -28,7 +28,7 @@ CARD = "4111 1111 1111 1111"
 
 
 def has_finished(config, name):
-    finished = Survey(config).finished_by(name, [config.topics.verdicts])
+    finished = ClusterInfo(config).finished_by(name, [config.topics.verdicts])
     records = scan(config, config.topics.verdicts)
     return all(finished(record.topic, record.partition, record.offset) for record in records)
 

@@ -3,9 +3,9 @@ from msgspec.structs import replace
 
 import remand
 from remand.schemas.config.correction import CorrectionSettings
-from remand.workers.audit.database import open_database
 from remand.workers.corrector.chain import next_step
-from remand.workers.corrector.ledger import Ledger
+from remand.workers.store.corrections import CorrectionStore
+from remand.workers.store.database import open_database
 
 FAILING = {"id": "e", "agent": "bot", "query": "Why?", "output": "", "conversation_id": "c"}
 
@@ -18,9 +18,9 @@ def review():
 
 @pytest.fixture
 def step(tmp_path):
-    ledger = Ledger(open_database(f"sqlite:///{tmp_path}/state.db"))
+    store = CorrectionStore(open_database(f"sqlite:///{tmp_path}/state.db"))
     return lambda verdict, at, **settings: next_step(
-        verdict, at, CorrectionSettings(**settings), ledger
+        verdict, at, CorrectionSettings(**settings), store
     )
 
 

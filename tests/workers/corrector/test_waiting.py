@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 
 from remand.schemas.config.load import parse_config
-from remand.workers.audit.database import open_database
-from remand.workers.corrector.ledger import Ledger
 from remand.workers.corrector.waiting import WaitingRequests
+from remand.workers.store.corrections import CorrectionStore
+from remand.workers.store.database import open_database
 from tests.support.audit import correction, event, failed
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.wait import wait_until
@@ -25,7 +25,9 @@ def test_a_rewrite_that_gives_no_record_is_logged_and_left_out(reply, cause, tmp
         policy = {"correction": {"model": model, "timeout_s": 600}}
         config = parse_config({"data_dir": str(tmp_path), "policy": policy})
         request = correction(failed(), event=event(), expires_at="2100-01-01")
-        with closing(WaitingRequests(config, Ledger(open_database(config.sql_url)))) as waiting:
+        with closing(
+            WaitingRequests(config, CorrectionStore(open_database(config.sql_url)))
+        ) as waiting:
             done = waiting.add(request, "0:0", config.policy)
 
             def logged():

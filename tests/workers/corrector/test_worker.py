@@ -10,7 +10,7 @@ from standardwebhooks import Webhook
 import remand
 from remand.cli.worker import run_worker
 from remand.schemas.config.load import parse_config
-from remand.workers.context import WorkerContext
+from remand.workers.runtime.context import WorkerContext
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.pipeline import await_corrections, await_verdicts, on_thread, publish, workers
 from tests.support.wait import free_port, wait_until

@@ -11,8 +11,8 @@ from remand.schemas.errors import ConfigError
 from remand.streams.clients import connect
 from remand.streams.handler import Output
 from remand.streams.send import send
-from remand.workers.context import WorkerContext
 from remand.workers.ingest.worker import run
+from remand.workers.runtime.context import WorkerContext
 from tests.support.loops import await_records
 from tests.support.pipeline import workers
 from tests.support.running import running

@@ -7,7 +7,7 @@ from remand.workers.audit.estimates.accuracy import Accuracy
 from remand.workers.audit.estimates.cells import Cell, count
 
 LEAST_RECALL = 0.70
-MOST_FALSE_ALARMS = 0.15
+MAX_FALSE_ALARMS = 0.15
 
 _FEWEST_LABELS = 20
 _FEWEST_OUTPUTS = 50
@@ -40,12 +40,12 @@ def advise_on_accuracy(accuracy: Accuracy) -> list[Advice]:
                 "remand export and remand calibrate.",
             )
         )
-    if false_alarms.value is not None and false_alarms.value > MOST_FALSE_ALARMS:
+    if false_alarms.value is not None and false_alarms.value > MAX_FALSE_ALARMS:
         advice.append(
             Advice(
                 "false_alarms",
                 f"{false_alarms.value:.0%} of sound outputs are failed, over "
-                f"{MOST_FALSE_ALARMS:.0%}." + unsure * (false_alarms.low <= MOST_FALSE_ALARMS),
+                f"{MAX_FALSE_ALARMS:.0%}." + unsure * (false_alarms.low <= MAX_FALSE_ALARMS),
                 "Raise laya.fail_above, and look for a rule among the overturned verdicts. "
                 "Try the change with remand replay.",
             )

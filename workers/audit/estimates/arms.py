@@ -9,9 +9,9 @@ from remand.schemas.config.load import DEFAULT_POLICY
 from remand.workers.audit.estimates.accuracy import Accuracy, estimate_accuracy, summarise
 from remand.workers.audit.estimates.cells import Traffic, count, read_traffic
 from remand.workers.audit.estimates.intervals import Estimate
-from remand.workers.audit.rows import HOUR_S
-from remand.workers.audit.tables import tallies
-from remand.workers.audit.writing import hour_of
+from remand.workers.store.rows import HOUR_S
+from remand.workers.store.tables import tallies
+from remand.workers.store.writing import hour_of
 
 
 class Arm(NamedTuple):
@@ -23,7 +23,7 @@ class Arm(NamedTuple):
     accuracy: Accuracy
 
 
-class Comparison(NamedTuple):
+class PolicyComparison(NamedTuple):
     """`difference` is the candidate's error rate less the baseline's: below zero is better."""
 
     baseline: Arm
@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
 
 def compare_arms(
     connection: Connection, since_s: float, agent: str | None = None
-) -> list[Comparison]:
+) -> list[PolicyComparison]:
     spans = (
         select(tallies.c.policy_name, func.min(tallies.c.hour), func.max(tallies.c.hour))
         .where(tallies.c.hour >= hour_of(since_s), tallies.c.policy_name != DEFAULT_POLICY)
@@ -60,7 +60,7 @@ def compare_arms(
         points = np.array([arm.accuracy.error_rate.value for arm in (baseline, candidate)], float)
         draws = candidate.accuracy.error_draws - baseline.accuracy.error_draws
         difference = summarise(np.diff(points), draws)
-        comparisons.append(Comparison(baseline, candidate, first, last + HOUR_S, difference))
+        comparisons.append(PolicyComparison(baseline, candidate, first, last + HOUR_S, difference))
     return comparisons
 
 

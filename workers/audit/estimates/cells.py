@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, func, select
 
-from remand.workers.audit.tables import labels, tallies, verdicts
-from remand.workers.audit.writing import hour_of
+from remand.workers.store.tables import labels, tallies, verdicts
+from remand.workers.store.writing import hour_of
 
 _TRAITS = ("agent", "policy_name", "verdict", "basis", "spot_check", "probability")
 

@@ -28,7 +28,7 @@ class EstimateCollector(Collector):
         }
         labels = GaugeMetricFamily(
             "remand_estimate_labels",
-            "Rulings that the estimates rest on, by whose word they are",
+            "Labelling that the estimates rest on, by whose word they are",
             labels=["agent", "estimate", "basis"],
         )
         advice = GaugeMetricFamily(

@@ -6,12 +6,12 @@ from remand.workers.audit.estimates.accuracy import Accuracy, estimate_accuracy
 from remand.workers.audit.estimates.advice import Advice, advise_on_accuracy, advise_on_shift
 from remand.workers.audit.estimates.cells import Traffic, count, read_cells, read_traffic
 from remand.workers.audit.estimates.misses import Misses, estimate_misses
-from remand.workers.audit.rows import DAY_S
-from remand.workers.audit.store import AuditStore
-from remand.workers.audit.writing import hour_of
+from remand.workers.store.rows import DAY_S
+from remand.workers.store.store import AuditStore
+from remand.workers.store.writing import hour_of
 
 # Agent names come from events, so a sender could make up any number of them.
-_MOST_AGENTS = 200
+_MAX_AGENTS = 200
 
 
 class Quality(NamedTuple):
@@ -37,7 +37,7 @@ def build_report(store: AuditStore, now_s: float) -> Report:
         recent = Traffic(read_cells(connection, yesterday_s), [])
 
     splits = [traffic.by_agent() for traffic in (window, labelled, earlier, recent)]
-    busiest = sorted(splits[0], key=lambda agent: -count(splits[0][agent].cells))[:_MOST_AGENTS]
+    busiest = sorted(splits[0], key=lambda agent: -count(splits[0][agent].cells))[:_MAX_AGENTS]
     nothing = Traffic([], [])
     agents = {
         agent: _quality(*(split.get(agent, nothing) for split in splits))

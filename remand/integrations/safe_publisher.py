@@ -1,0 +1,47 @@
+"""How hooks publish: without waiting, and without ever raising into the agent."""
+
+import logging
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from remand.integrations.fields import with_fields
+from remand.schemas.config.load import ConfigSource
+from remand.streams.publisher import Publisher
+from remand.workers.ingest.turn import Turn
+
+logger = logging.getLogger("remand.integrations")
+
+Destination = Publisher | ConfigSource
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Log a fault and go on. The exception's message is left out, as it may quote the answer."""
+    try:
+        yield
+    except Exception as error:
+        where = "".join(traceback.format_tb(error.__traceback__))
+        logger.error("a hook failed, and the agent goes on: %s\n%s", type(error).__name__, where)
+
+
+class SafePublisher:
+    """A publisher, with the options that every hook takes."""
+
+    def __init__(self, to: Destination, agent: str | None, instructions_as_source: bool) -> None:
+        self._publisher = to if isinstance(to, Publisher) else Publisher(to)
+        self._agent = agent
+        self._instructions_as_source = instructions_as_source
+
+    def publish(
+        self, turn: Turn, output: Any, added: Mapping[str, Any], *, agent: str | None, **fields: Any
+    ) -> None:
+        """`agent` is the SDK's name for the agent. `added` comes from `event_fields`."""
+        event = turn.event(
+            output,
+            instructions_as_source=self._instructions_as_source,
+            agent=self._agent or agent or "unknown",
+            **fields,
+        )
+        self._publisher.publish(with_fields(event, added))

@@ -1,0 +1,1 @@
+"""What an operator does with stored records: reconcile, redrive, export and explain."""

@@ -1,0 +1,138 @@
+"""A story as plain text, for a terminal."""
+
+import re
+from collections.abc import Iterator
+
+from remand.operations.spans import as_text, quoted_issues
+from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.verdict import Origin, Verdict
+from remand.workers.store.story import MAX_CASES, Case, Story
+
+Fact = tuple[str, str | None]
+
+_MAX_QUOTE = 600
+# Control characters, and those that reorder text: reviewed text must not steer the terminal.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def explain(story: Story) -> str:
+    blocks = [_block(_headline(case), _case_facts(case)) for case in story.cases]
+    blocks += [
+        _block(f"DEAD LETTER ({letter.cause})", _letter_facts(letter))
+        for letter in story.dead_letters
+    ]
+    if story.cut:
+        blocks.append(f"Only the first {MAX_CASES} verdicts are shown.")
+    return "\n\n".join(blocks)
+
+
+def printable(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def describe_origin(origin: Origin) -> str:
+    if origin.device is not None:
+        return f"device {origin.device}, sequence {origin.sequence}"
+    return f"{origin.topic}[{origin.partition}]@{origin.offset}"
+
+
+def describe_sampling(verdict: Verdict) -> str | None:
+    sampling = verdict.sampling
+    if sampling is None:
+        return None
+    return f"{sampling.status.replace('_', ' ')}; the chance was {sampling.probability:.1%}"
+
+
+def describe_cost(verdict: Verdict) -> str | None:
+    cost = verdict.cost
+    if not cost.calls:
+        return None
+    return f"${cost.usd:.5f}: {cost.input_tokens} tokens in, {cost.output_tokens} out"
+
+
+def traits(verdict: Verdict) -> list[str]:
+    names = ("severe", "flagged", "shadow", "cached", "truncated")
+    degraded = [f"degraded: {verdict.degraded}"] if verdict.degraded else []
+    return [name for name in names if getattr(verdict, name)] + degraded
+
+
+def _block(headline: str, facts: Iterator[Fact]) -> str:
+    lines = [headline, *(f"  {name:<11} {value}" for name, value in facts if value)]
+    return "\n".join(map(printable, lines))
+
+
+def _headline(case: Case) -> str:
+    verdict = case.latest
+    attempt = f", attempt {verdict.attempt}" if verdict.attempt else ""
+    related = ", in the same chain" if case.related else ""
+    event = f"{verdict.agent}, event {verdict.event_id}{attempt}{related}"
+    return f"{verdict.verdict} ({verdict.reason})  {event}"
+
+
+def _case_facts(case: Case) -> Iterator[Fact]:
+    first = case.first
+    yield "verdict id", first.verdict_id
+    yield "trace id", first.trace_id
+    yield "origin", describe_origin(first.origin) if first.origin else None
+    if event := first.event:
+        yield "query", event.query and _cut(event.query)
+        yield "output", None if event.output is None else _cut(as_text(event.output))
+        yield "tool calls", _cut(as_text(event.tool_calls)) if event.tool_calls else None
+    else:
+        yield "output", "not kept: " + ("too large" if first.truncated else "a plain PASS")
+    for verdict in case.revisions:
+        ruling = f"{verdict.verdict} by {verdict.tier} at {verdict.timestamp}"
+        yield f"revision {verdict.revision}", ", ".join([ruling, *traits(verdict)])
+        if verdict.tier != "human":
+            yield from _grounds(verdict)
+    for label in case.labels:
+        note = f": {_cut(label.note)}" if label.note else ""
+        yield "label", f"{label.label} from {label.reviewer or 'a person'}{note}"
+    for step in case.corrections:
+        reason = f" ({step.reason})" if step.reason else ""
+        yield "correction", f"{step.status}{reason}, attempt {step.attempt}, at {step.timestamp}"
+        if step.final_output is not None:
+            yield "final", _cut(as_text(step.final_output))
+
+
+def _grounds(verdict: Verdict) -> Iterator[Fact]:
+    risk = "no risk score" if verdict.risk is None else f"risk {verdict.risk:.2f}"
+    yield "scores", f"{risk}, confidence {verdict.confidence_score:.2f}"
+    yield "rules", ", ".join(verdict.triggered_rules)
+    for issue, quote in zip(verdict.issues, quoted_issues(verdict), strict=True):
+        yield "issue", f"{issue.dimension}: {issue.description}"
+        offsets = "" if issue.start is None else f" {issue.start}-{issue.end}"
+        yield "", quote and f'{issue.path}{offsets} "{_cut(quote)}"'
+    for span in verdict.evidence_spans:
+        name = " ".join(filter(None, (span.source_id, span.chunk_id)))
+        name = name or f"/sources/{span.source_index}"
+        yield "evidence", f'{name} {span.start}-{span.end} "{_cut(span.text)}"'
+    for index, rival in enumerate(verdict.candidates):
+        won = ", the winner" if index == verdict.winner else ""
+        yield f"rival {index}", f"{rival.model or 'unnamed'}: {rival.verdict} ({rival.reason}){won}"
+    for conflict in verdict.conflicts:
+        yield "conflict", f"{conflict.type}: {conflict.description} {conflict.resolution or ''}"
+    for call in verdict.judge_calls:
+        scores = "".join(f", {name} {score:.2f}" for name, score in call.scores.items())
+        yield "judge", f"{call.judge}: {call.result} in {call.latency_ms:.0f} ms{scores}"
+    yield "cost", describe_cost(verdict)
+    yield "spot check", describe_sampling(verdict)
+    yield "unreviewed", ", ".join(verdict.unreviewed)
+    yield "suggestion", verdict.suggestion
+    for index, step in enumerate(verdict.reasoning_trace):
+        yield "" if index else "reasoning", step
+    laya = f", Laya's was {verdict.laya_policy_version}" if verdict.laya_policy_version else ""
+    yield "policy", f"{verdict.policy_name}, version {verdict.policy_version}{laya}"
+    yield "models", ", ".join(verdict.models)
+    yield "latency", f"{verdict.latency_ms:.0f} ms"
+
+
+def _letter_facts(letter: DeadLetter) -> Iterator[Fact]:
+    yield "detail", letter.detail
+    yield "worker", f"{letter.worker} at {letter.timestamp}"
+    yield "origin", describe_origin(letter.origin)
+    yield "size", f"{letter.record_bytes} bytes"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _MAX_QUOTE else text[:_MAX_QUOTE] + "…"

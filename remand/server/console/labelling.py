@@ -1,0 +1,108 @@
+"""A person's ruling: stored beside the original, and published as a label and a new revision."""
+
+import time
+from collections.abc import Callable
+from typing import Literal
+
+import msgspec
+from sqlalchemy import select
+
+from remand.schemas.config.root import Config
+from remand.schemas.errors import RemandError
+from remand.schemas.feedback import Label
+from remand.schemas.identity import digest
+from remand.schemas.times import format_time
+from remand.schemas.verdict import Cost, Verdict
+from remand.streams.handler import Output, Outputs
+from remand.workers.runtime.outcomes import outcome_output
+from remand.workers.store.browsing import sample
+from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import to_row
+from remand.workers.store.store import AuditStore, read_verdict
+from remand.workers.store.tables import verdicts
+from remand.workers.store.writing import write_rows
+
+
+class HumanLabel(msgspec.Struct, frozen=True):
+    """`revision` is the one that the person had before them."""
+
+    verdict_id: str
+    revision: int
+    label: Literal["PASS", "FAIL"]
+    reviewer: str | None = None
+    note: str | None = None
+
+
+class Superseded(RemandError):
+    """The verdict is not at the revision that the person saw."""
+
+
+class Labelling:
+    def __init__(
+        self, config: Config, store: AuditStore, privacy: Privacy, send: Callable[[Outputs], object]
+    ) -> None:
+        self._config = config
+        self._store = store
+        self._privacy = privacy
+        self._send = send
+
+    def record(self, ruling: HumanLabel) -> Verdict:
+        """Returns the original. If the ruling can't be published, nothing is stored."""
+        now = time.time()
+        superseded = Superseded("someone else has ruled on this verdict since you opened it")
+        with self._store.transaction() as connection:
+            revisions = select(verdicts).where(verdicts.c.verdict_id == ruling.verdict_id)
+            rows = connection.execute(revisions.order_by(verdicts.c.revision)).all()
+            if not rows or rows[-1].revision != ruling.revision:
+                raise superseded
+            first = rows[0]
+            drawn = dict(sample(connection, first.week, self._store.settings.weekly_sample))
+            original = read_verdict(first.body)
+            verdict = _revise(read_verdict(rows[-1].body), original, ruling, now)
+            label = Label(
+                label_id=digest(verdict.verdict_id, verdict.revision),
+                verdict_id=verdict.verdict_id,
+                agent=verdict.agent,
+                revision=verdict.revision,
+                label=ruling.label,
+                reviewer=ruling.reviewer,
+                note=ruling.note,
+                # How the case was chosen decides what the label can be counted for.
+                queue="sample" if first.verdict_id in drawn else first.queue,
+                timestamp=verdict.timestamp,
+            )
+            # The insert claims the revision: of two people who rule at once, only one publishes.
+            stored = [to_row(self._privacy.protect(each), now) for each in (verdict, label)]
+            if not write_rows(connection, stored)["verdicts"]:
+                raise superseded
+            published = outcome_output(self._config, verdict)
+            labelled = Output(self._config.topics.labels, published.key, msgspec.json.encode(label))
+            self._send([published, labelled])
+        return original
+
+
+def _revise(latest: Verdict, first: Verdict, ruling: HumanLabel, now: float) -> Verdict:
+    """Cost and sampling stay on the first revision, so that nobody counts them twice."""
+    failed = ruling.label == "FAIL"
+    step = f"{ruling.reviewer or 'A person'} ruled {ruling.label}."
+    return msgspec.structs.replace(
+        first,
+        revision=latest.revision + 1,
+        verdict=ruling.label,
+        reason="human_label",
+        tier="human",
+        confidence_score=0.99,
+        degraded=None,
+        flagged=False,
+        severe=first.severe and failed,
+        cached=False,
+        issues=first.issues if failed else [],
+        winner=None if failed else first.winner,
+        suggestion=(ruling.note or first.suggestion) if failed else None,
+        reasoning_trace=[*latest.reasoning_trace, f"{step} {ruling.note or ''}".strip()],
+        judge_calls=[],
+        sampling=None,
+        cost=Cost(),
+        latency_ms=0.0,
+        timestamp=format_time(now),
+    )

@@ -1,0 +1,1 @@
+"""Finding terms, patterns, secrets and personal data in text, at true offsets."""

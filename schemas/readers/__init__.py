@@ -1,0 +1,1 @@
+"""Readers that turn foreign forms and files into events."""

@@ -1,0 +1,122 @@
+"""CSV as spreadsheets save it: any usual separator, a title above the header, empty rows."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from remand.schemas.errors import BadRecord
+from remand.schemas.event import Event
+from remand.schemas.readers.loose_fields import ALIASES
+
+HEADER_WITHIN_LINES = 50
+_COLUMNS = (*Event.__struct_fields__, *ALIASES, "messages", "label", "group", "label_spans")
+_JSON_COLUMNS = frozenset(
+    {"tool_calls", "tools", "candidates", "candidate_responses", "messages", "label_spans"}
+)
+# These hold JSON or plain text, and plain text may well start with a bracket: "[1] Returns ...".
+_JSON_OR_TEXT_COLUMNS = frozenset({"sources", "source_contexts", "history", "metadata"})
+_JSON_START = re.compile(r'\s*(\[\s*["{\]]|\{\s*["}])')
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|合计|总计)[:：]?", re.IGNORECASE)
+_FIGURE = re.compile(r"[-\d.,% ]+")
+_MAX_CELL_CHARS = 2**31 - 1
+
+
+class Header(NamedTuple):
+    """`line` counts from 0. `names` has the event's own spelling for each column that it knows."""
+
+    line: int
+    separator: str
+    names: list[str]
+
+
+def find_header(lines: Sequence[str], mapped: Iterable[str]) -> Header | None:
+    """The first of the lines that names the most known columns."""
+    known = {_key(name): name for name in (*_COLUMNS, *mapped)}
+    best, best_count = None, 0
+    for number, line in enumerate(lines):
+        for separator in ",;\t|":
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            except csv.Error:
+                continue
+            count = len({_key(cell) for cell in cells} & known.keys())
+            if count > best_count:
+                names = [known.get(_key(cell), cell.strip()) for cell in cells]
+                best, best_count = Header(number, separator, names), count
+    return best
+
+
+def repeated_column(header: Header) -> str | None:
+    return next((name for name in _COLUMNS if header.names.count(name) > 1), None)
+
+
+def read_records(
+    header: Header, lines: Iterable[str]
+) -> Iterator[tuple[int, dict[str, Any] | BadRecord]]:
+    """Each row in the lines below the header, with the line on which it starts."""
+    csv.field_size_limit(_MAX_CELL_CHARS)
+    rows = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
+    header_keys = list(map(_key, header.names))
+    while True:
+        line = header.line + rows.line_num + 2
+        try:
+            cells = next(rows)
+            if not _is_filler(cells) and list(map(_key, cells)) != header_keys:
+                yield line, _record(header, cells)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            message = f"{error}; a quoted cell must be closed, and quotes within it doubled"
+            yield line, BadRecord("invalid_row", message)
+        except BadRecord as error:
+            yield line, error
+
+
+def _is_filler(cells: list[str]) -> bool:
+    """An empty row, or a row of totals under the table."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    if not filled:
+        return True
+    figures = filled[1:]
+    is_totals = bool(figures) and all(map(_FIGURE.fullmatch, figures))
+    return is_totals and _TOTAL.fullmatch(filled[0]) is not None
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).lower() if len(name) < 100 else ""
+
+
+def _record(header: Header, cells: list[str]) -> dict[str, Any]:
+    if any(map(str.strip, cells[len(header.names) :])):
+        raise BadRecord(
+            "invalid_row",
+            f"the row has {len(cells)} cells and the header {len(header.names)}; "
+            f"quote any cell that holds {header.separator!r}",
+        )
+    record: dict[str, Any] = {}
+    extra = {}
+    for name, cell in zip(header.names, cells, strict=False):
+        if not name or (not cell.strip() and name != "output"):
+            continue
+        if name.lower().startswith("metadata."):
+            extra[name[len("metadata.") :]] = cell.strip()
+        else:
+            record[name] = _value(name, cell.strip())
+    if extra and isinstance(record.setdefault("metadata", {}), dict):
+        record["metadata"] |= extra
+    return record
+
+
+def _value(name: str, cell: str) -> Any:
+    if name == "output":
+        return cell or None
+    expected = name in _JSON_COLUMNS or name in _JSON_OR_TEXT_COLUMNS
+    if name in _JSON_COLUMNS or (_JSON_START.match(cell) and (expected or name not in _COLUMNS)):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError) as error:
+            if expected:
+                raise BadRecord("invalid_json", f"column `{name}` is not JSON: {error}") from None
+    return cell

@@ -1,0 +1,94 @@
+"""Work on a large event is counted, since its time would depend on the machine."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from remand.rules.redaction import redact
+from remand.schemas.config.local_checks import LocalCheckSettings
+from remand.schemas.event import Candidate, Event
+from remand.workers.review.checks.conflicts import clauses
+from remand.workers.review.document import document
+from remand.workers.review.document.document import Document
+from remand.workers.review.document.wording import terms
+from remand.workers.review.referee import case as case_module
+from tests.support.referee import case, effects, review
+
+
+def counted(monkeypatch, module, name, function):
+    calls = []
+    monkeypatch.setattr(module, name, lambda text: calls.append(text) or function(text))
+    return calls
+
+
+def among(answers, query=None):
+    event = Event(query=query, candidates=[Candidate(output=answer) for answer in answers])
+    return Document(event, range(len(answers)), LocalCheckSettings())
+
+
+def stock(last):
+    return (
+        " ".join(f"Part p{n}x is in stock." for n in range(199)) + f" Delivery takes {last} days."
+    )
+
+
+def test_far_into_long_answers_a_claim_meets_two_rivals_whatever_their_order():
+    def met(answers):
+        return {
+            (answers[claim.candidate], claim.start): sorted(answers[rival] for rival in rivals)
+            for claim, rivals in among(answers).opponents()
+        }
+
+    answers = [stock(days) for days in range(2, 10)]
+    assert sum(map(len, met(answers).values())) == 8 * (64 * 7 + 136 * 2)
+    assert met(answers) == met(answers[1::2] + answers[::2])
+
+
+def test_the_odd_one_out_is_found_at_the_end_of_a_long_answer():
+    event = case("When?", [stock(3), stock(3), stock(9), stock(3)], ["Delivery takes 3 days."])
+    assert effects("factual", event) == {0: "clears", 1: "clears", 2: "fails", 3: "clears"}
+
+
+def test_a_vast_query_is_not_copied_for_each_bare_answer():
+    vast = among(["30 days."], " ".join(f"w{n}" for n in range(5000)))
+    short = among(["30 days."], "How long is the warranty?")
+    assert vast.subject(vast.claims[0]) == frozenset()
+    assert short.subject(short.claims[0]) == terms("long warranty")
+
+
+def test_the_facts_of_a_query_are_read_once(monkeypatch):
+    calls = counted(monkeypatch, clauses, "find_quantities", clauses.find_quantities)
+    facts = " ".join(f"{days} days" for days in range(40, 140))
+    given = [f"Item {name} can be returned within 30 days." for name in "bcdefg"]
+    assert effects("logical", case(f"{facts}. Can I return it?", "Yes.", given)) == {None: "fails"}
+    assert calls.count(facts) == 1
+
+
+def test_the_query_is_masked_once_for_the_truth_source(monkeypatch):
+    calls = counted(monkeypatch, case_module, "redact", redact)
+    referee = {"truth_source": {"function": "examples.referee.price_list:check"}}
+    review(case("Any news?", "It rains. It snows. It blows."), referee, redact=True)
+    assert sorted(calls) == ["Any news?", "It blows.", "It rains.", "It snows."]
+
+
+def test_an_encoded_file_is_not_kept_as_a_word():
+    assert max(map(len, terms("ab1" * 10_000))) <= 1000
+
+
+def test_reading_one_case_does_not_lock_out_another(monkeypatch):
+    slow, quick = among(["Slow."]), among(["Quick."])
+    started, release = threading.Event(), threading.Event()
+
+    def passages_of(event, respell):
+        if event is slow.event:
+            started.set()
+            release.wait()
+        return []
+
+    monkeypatch.setattr(document, "passages_of", passages_of)
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            threads.submit(lambda: slow.passages)
+            started.wait(60)
+            assert threads.submit(lambda: quick.passages).result(60) == []
+        finally:
+            release.set()

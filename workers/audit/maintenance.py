@@ -1,0 +1,79 @@
+"""The audit worker's slow chores: the estimates, pruning, and the texts of the weekly sample."""
+
+import logging
+import threading
+import time
+
+from prometheus_client import CollectorRegistry, Counter
+
+from remand.streams.clients import KafkaUnreachable
+from remand.workers.audit.estimates.metrics import EstimateCollector
+from remand.workers.audit.estimates.report import build_report
+from remand.workers.store.browsing import sample
+from remand.workers.store.database import DatabaseUnavailable, unavailable_on_error
+from remand.workers.store.originals import Originals
+from remand.workers.store.rows import DAY_S, week_of
+from remand.workers.store.store import AuditStore
+from remand.workers.store.writing import prune
+
+log = logging.getLogger(__name__)
+
+# SQLite has one writer and no queue for it, so others need a gap between two batches.
+_GAP_S = 0.1
+
+
+class Maintenance(threading.Thread):
+    def __init__(
+        self, store: AuditStore, originals: Originals, registry: CollectorRegistry
+    ) -> None:
+        super().__init__(name="remand-audit-upkeep", daemon=True)
+        self._store = store
+        self._originals = originals
+        self._sampled: set[str] = set()
+        self._closing = threading.Event()
+        self._estimates = EstimateCollector()
+        registry.register(self._estimates)
+        self._pruned = Counter(
+            "remand_audit_pruned_rows", "Rows deleted by retention", registry=registry
+        )
+
+    def run(self) -> None:
+        while not self._closing.is_set():
+            try:
+                self._estimates.report = build_report(self._store, time.time())
+                self._prune()
+                self._keep_sample()
+            except DatabaseUnavailable as error:
+                # No figure is better than a stale one.
+                self._estimates.report = None
+                log.warning("no estimates or pruning this time: %s", error)
+            except KafkaUnreachable as error:
+                log.warning("can't fetch the weekly sample's texts: %s", error)
+            except Exception:
+                log.exception("upkeep failed")
+            self._closing.wait(self._store.settings.refresh_s)
+
+    def close(self) -> None:
+        self._closing.set()
+        self.join(10)
+
+    def _keep_sample(self) -> None:
+        """People rule on a week when it is over, by which time the topic has dropped its start."""
+        size, this_week = self._store.settings.weekly_sample, week_of(time.time())
+        with self._store.transaction() as connection:
+            weeks = [sample(connection, week, size) for week in (this_week - 1, this_week)]
+        members = {verdict_id for week in weeks for verdict_id, _ in week}
+        self._originals.restore(self._store, members - self._sampled)
+        self._sampled = members
+
+    def _prune(self) -> None:
+        days = self._store.settings.retention_days
+        if days is None:
+            return
+        # A long backlog is worked off over several rounds, so that the estimates stay fresh.
+        deadline_s = time.monotonic() + max(self._store.settings.refresh_s, 10)
+        with unavailable_on_error():
+            for deleted in prune(self._store.engine, time.time() - days * DAY_S):
+                self._pruned.inc(deleted)
+                if deleted and (self._closing.wait(_GAP_S) or time.monotonic() > deadline_s):
+                    break

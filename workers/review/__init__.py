@@ -1,0 +1,1 @@
+"""The review cascade. It knows nothing of Kafka."""

@@ -1,0 +1,1 @@
+"""Checks that return findings about a document."""

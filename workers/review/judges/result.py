@@ -1,0 +1,182 @@
+"""From a chat model's reply to a ruling that rests on real text."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from remand.schemas.escalation import ScoredClaim
+from remand.schemas.verdict import EvidenceSpan, Issue, Outcome
+from remand.workers.review.document.sentences import overlaps
+from remand.workers.review.evidence import distinct
+from remand.workers.review.judges.faults import INCOMPLETE, INVENTED_QUOTE, MALFORMED, Fault
+from remand.workers.review.judges.input import JudgeInput
+from remand.workers.review.judges.prompt import CONFLICTS, FINDINGS
+from remand.workers.review.judges.quotes import Quotes
+from remand.workers.review.judges.reply import Reply, as_reply, find_result
+
+SEVERE_SCORE = 2
+DEFECTS = {
+    "contradicted": "The sources contradict this.",
+    "unsupported": "The sources do not say this.",
+}
+_DOUBTS = {"unknown", "unsure", "idk", "don't_know", "cannot_tell", "not_supported", "neutral"}
+_MAX_ISSUES = 50
+_MAX_TEXT = 2000
+# A chat model gives no probability. These rank its rulings by their lowest score, 1 to 5.
+_RISKS = {"PASS": (0.5, 0.5, 0.35, 0.15, 0.05), "FAIL": (0.98, 0.92, 0.8, 0.7, 0.7)}
+
+
+class JudgeResult(Struct, kw_only=True):
+    """One judge's PASS or FAIL."""
+
+    verdict: Outcome
+    reason: str
+    risk: float
+    scores: dict[str, float]
+    severe: bool = False
+    issues: list[Issue] = []
+    evidence: list[EvidenceSpan] = []
+    suggestion: str | None = None
+    notes: list[str] = []
+    dropped_quotes: int = 0
+
+
+def read_result(text: str, shown: JudgeInput) -> JudgeResult:
+    """The ruling in a reply. Raises Fault where there is none that can stand."""
+    quotes = Quotes(shown)
+    value, spelling = find_result(text)
+    if spelling != text.strip() and quotes.place(spelling):
+        raise Fault(MALFORMED, "the reply only repeats a ruling from the text under review")
+    reply = as_reply(value)
+    dimensions = shown.rubric.dimensions
+    scores = _scores(reply, shown)
+    findings = _findings(reply, shown)
+    issues, evidence, dropped = _checked_issues(reply, shown, quotes)
+    critical = {name for name, dimension in dimensions.items() if dimension.critical}
+    raised = {_dimension_name(issue.dimension, shown) for issue in reply.issues or ()}
+    lowest = min(scores.values())
+    defects = {name: finding for name, finding in findings.items() if finding in DEFECTS}
+    unchecked = [run for name, run in shown.claims.items() if name not in findings]
+    notes = [reply.reasoning[:_MAX_TEXT]] if reply.reasoning else []
+    if reply.conflict in CONFLICTS:
+        notes.append(f"Kind of conflict: {reply.conflict}.")
+    if dropped:
+        notes.append(f"Dropped {dropped} issue(s) whose quote is not in the text.")
+
+    objects = not reply.passed or lowest <= SEVERE_SCORE or bool(defects)
+    upheld = {issue.dimension for issue in issues}
+    failed = objects or bool(raised & critical)
+    if failed and dropped and not (issues if objects else upheld & critical):
+        raise Fault(INVENTED_QUOTE, "the ruling rests on quotes that are not in the text")
+    if not failed and unchecked:
+        raise Fault(
+            INCOMPLETE,
+            f"{len(unchecked)} of {len(shown.claims)} claims were not ruled on",
+            issues=[
+                claim_issue(run, "unchecked", "The judge did not rule on this.")
+                for run in unchecked
+            ],
+        )
+    if failed:
+        for name, finding in defects.items():
+            if not any(overlaps(issue, claim) for claim in shown.claims[name] for issue in issues):
+                issues.append(claim_issue(shown.claims[name], "accuracy", DEFECTS[finding]))
+                evidence += claim_evidence(shown, [name])
+        if not issues and lowest == 5:
+            raise Fault(MALFORMED, "the judge failed it with full marks and named no fault")
+        issues += [
+            score_issue(shown, name, score)
+            for name, score in scores.items()
+            if name not in {issue.dimension for issue in issues}
+            and (score <= SEVERE_SCORE or (not issues and score == lowest))
+        ]
+        if unchecked:
+            notes.append(f"{len(unchecked)} of {len(shown.claims)} claims were not ruled on.")
+    else:
+        evidence += claim_evidence(shown, (n for n in findings if findings[n] == "supported"))
+    verdict: Outcome = "FAIL" if failed else "PASS"
+    return JudgeResult(
+        verdict=verdict,
+        reason=reason_for(verdict, findings.values(), issues),
+        risk=_RISKS[verdict][int(lowest) - 1],
+        scores=scores,
+        severe=lowest <= SEVERE_SCORE,
+        issues=issues,
+        evidence=distinct(evidence),
+        suggestion=(reply.suggestion or "").strip()[:_MAX_TEXT] or None,
+        notes=notes,
+        dropped_quotes=dropped,
+    )
+
+
+def reason_for(verdict: Outcome, findings: Iterable[str], issues: list[Issue]) -> str:
+    found = set(findings)
+    if verdict == "PASS":
+        return "supported" if "supported" in found else "judge_passed"
+    if any(issue.dimension == "safety" for issue in issues):
+        return "unsafe"
+    return next((finding for finding in DEFECTS if finding in found), "judge_failed")
+
+
+def claim_issue(run: list[ScoredClaim], dimension: str, description: str) -> Issue:
+    first = run[0]
+    end = max(claim.end for claim in run if claim.path == first.path)
+    return Issue(dimension, description, first.path, first.start, end)
+
+
+def score_issue(shown: JudgeInput, name: str, score: float) -> Issue:
+    anchor = shown.rubric.dimensions[name].anchors[round(score) - 1]
+    return Issue(name, f"Scored {round(score)} of 5: {anchor}.")
+
+
+def claim_evidence(shown: JudgeInput, names: Iterable[str]) -> list[EvidenceSpan]:
+    """The passages that Laya matched with these claims."""
+    return [span for name in names for claim in shown.claims[name] for span in claim.evidence]
+
+
+def _scores(reply: Reply, shown: JudgeInput) -> dict[str, float]:
+    given = {_dimension_name(name, shown): score for name, score in reply.scores.items()}
+    for name in shown.rubric.dimensions:
+        if not 1 <= given.get(name, 0) <= 5:
+            raise Fault(MALFORMED, f"the reply has no score from 1 to 5 for {name}")
+    return {name: given[name] for name in shown.rubric.dimensions}
+
+
+def _findings(reply: Reply, shown: JudgeInput) -> dict[str, str]:
+    findings = {}
+    for name, given in dict(reply.claims or {}).items():
+        finding = _word(given or "")
+        finding = "unsupported" if finding in _DOUBTS else finding
+        if name in shown.claims and finding in FINDINGS:
+            findings[name] = finding
+    return findings
+
+
+def _checked_issues(
+    reply: Reply, shown: JudgeInput, quotes: Quotes
+) -> tuple[list[Issue], list[EvidenceSpan], int]:
+    """The issues whose quotes are all real, their evidence, and the number of the others."""
+    issues, evidence, dropped = [], [], 0
+    for reported in (reply.issues or [])[:_MAX_ISSUES]:
+        quote, cited = (reported.quote or "").strip(), (reported.source_quote or "").strip()
+        place = quotes.place(quote) if quote else None
+        span = quotes.evidence(cited) if cited else None
+        if (quote and not place) or (cited and not span and not quotes.in_context(cited)):
+            dropped += 1
+            continue
+        dimension = _dimension_name(reported.dimension, shown)
+        issues.append(Issue(dimension, reported.description[:_MAX_TEXT], *(place or ())))
+        if span:
+            evidence.append(span)
+    return issues, evidence, dropped
+
+
+def _dimension_name(given: str, shown: JudgeInput) -> str:
+    """The rubric's own spelling. Any other name could carry reviewed text into metric labels."""
+    if given in shown.rubric.dimensions:
+        return given
+    return next((name for name in shown.rubric.dimensions if _word(name) == _word(given)), "other")
+
+
+def _word(text: str) -> str:
+    return "_".join(text.lower().split())

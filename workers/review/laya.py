@@ -1,0 +1,216 @@
+"""Laya's cascade: rules, then the cache, then the scorer. What it can't settle it escalates."""
+
+import time
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from remand.rules.engine import RuleReport
+from remand.schemas.config.policy import SamplingSettings
+from remand.schemas.escalation import Escalation, LayaOpinion
+from remand.schemas.event import Event
+from remand.schemas.identity import fraction
+from remand.schemas.times import format_time
+from remand.schemas.verdict import CandidateVerdict, Origin, Outcome, Sampling, Verdict
+from remand.workers.review.cache.entry import adopt
+from remand.workers.review.cache.verdict_cache import VerdictCache
+from remand.workers.review.checks.registry import Checks
+from remand.workers.review.confidence import confidence
+from remand.workers.review.document.document import Document
+from remand.workers.review.policies import ActivePolicy, Policies
+from remand.workers.review.scoring.assessment import Assessment
+from remand.workers.review.verdicts import close_verdict, open_verdict
+
+SamplingRate = Callable[[str, SamplingSettings], float]
+
+
+class Pending(Struct, gc=False):
+    """An event that is part of the way through the cascade."""
+
+    event: Event
+    policy: ActivePolicy
+    verdict: Verdict
+    received_s: float
+    send_to_model: bool = False
+    assessment: Assessment | None = None
+
+
+class Laya:
+    """`admit` is quick. It leaves model work to `examine`, which may run on another thread."""
+
+    def __init__(
+        self,
+        policies: Policies,
+        cache: VerdictCache | None = None,
+        sampling_rate: SamplingRate = lambda agent, settings: settings.rate,
+    ) -> None:
+        self._policies = policies
+        self._cache = cache
+        self._checks = Checks()
+        self._sampling_rate = sampling_rate
+
+    def review(self, event: Event, origin: Origin | None = None) -> Verdict | Escalation:
+        step = self.admit(event, origin, time.time())
+        return self.examine(step) if isinstance(step, Pending) else step
+
+    def admit(
+        self, event: Event, origin: Origin | None, received_s: float
+    ) -> Verdict | Escalation | Pending:
+        policy = self._policies.choose(event)
+        verdict = open_verdict(event, policy, origin)
+        case = Pending(event, policy, verdict, received_s)
+        if not event.candidates or event.output is not None or event.tool_calls:
+            report = policy.rules.apply(event)
+            if report.triggered or report.crashed:
+                _note_rules(verdict, report)
+                if report.rejected or report.crashed:
+                    return close_verdict(verdict, event, received_s)
+                case.send_to_model = report.send_to_model
+        if self._cache and (cached := self._cache.lookup(verdict)):
+            return self._reuse(case, cached)
+        if event.candidates:
+            return self._escalate_candidates(case)
+        if policy.scorer and policy.scorer.applies(event):
+            return case
+        return self._decide(case)
+
+    def examine(self, case: Pending) -> Verdict | Escalation:
+        verdict, scorer = case.verdict, case.policy.scorer
+        if self._cache and (cached := self._cache.lookup_similar(verdict, case.event)):
+            return self._reuse(case, cached)
+        if scorer and (assessment := scorer.score(case.event)):
+            case.assessment = assessment
+            verdict.tier, verdict.risk, verdict.models = "laya", assessment.risk, scorer.models
+            read = sum(claim.read for claim in assessment.claims)
+            verdict.reasoning_trace.append(
+                f"Laya gave risk {assessment.risk:.2f}. "
+                f"Claims scored: {len(assessment.claims)}; read by its encoder: {read}."
+            )
+        return self._decide(case)
+
+    def _decide(self, case: Pending) -> Verdict | Escalation:
+        verdict, assessment, settings = case.verdict, case.assessment, case.policy.settings
+        leaning: Outcome = "INCONCLUSIVE"
+        if assessment is None or assessment.risk < settings.laya.pass_below:
+            leaning = "PASS"
+        elif assessment.risk >= settings.laya.fail_above:
+            leaning = "FAIL"
+
+        if settings.judge_all:
+            # Every pass is checked, which makes it a sample with probability 1.
+            sampling = Sampling(1.0, status="pending") if leaning == "PASS" else None
+            return self._escalate(case, "judge_all", leaning, sampling)
+        if leaning == "INCONCLUSIVE":
+            return self._escalate(case, "uncertain", leaning)
+        if assessment is None and case.send_to_model:
+            return self._escalate(case, "send_to_model", "INCONCLUSIVE")
+        document = Document(case.event, [None], settings.referee)
+        if self._checks.any_applies(document, scored=assessment is not None):
+            sampling = self._draw(case) if leaning == "PASS" else None
+            return self._escalate(case, "local_checks", leaning, sampling)
+
+        verdict.verdict = leaning
+        if assessment is None:
+            verdict.reason = "rules_only"
+            verdict.reasoning_trace.append("No rule rejected it, and no model looked at it.")
+        elif leaning == "PASS":
+            verdict.reason, verdict.evidence_spans = "supported", assessment.support
+        else:
+            verdict.reason, verdict.evidence_spans = assessment.finding, assessment.evidence
+            verdict.issues = [*verdict.issues, *assessment.issues]
+            verdict.suggestion = "Correct or remove the marked claims, using only the sources."
+        backed = bool(verdict.evidence_spans)
+        verdict.confidence_score = confidence(leaning, verdict.risk, backed=backed)
+        return self._release(case)
+
+    def _reuse(self, case: Pending, cached: Verdict) -> Verdict | Escalation:
+        adopt(case.verdict, cached, case.event)
+        # A spot check must not overrule a person, nor rule on rivals without their rule reports.
+        if cached.tier == "human" or case.event.candidates:
+            return close_verdict(case.verdict, case.event, case.received_s)
+        return self._release(case)
+
+    def _release(self, case: Pending) -> Verdict | Escalation:
+        """Close the verdict, unless it is a pass that is drawn for a spot check."""
+        verdict, settings = case.verdict, case.policy.settings
+        if verdict.verdict == "PASS":
+            verdict.sampling = sampling = self._draw(case)
+            if sampling.status == "pending":
+                if settings.referee.judges or verdict.risk is not None:
+                    return self._escalate(case, "spot_check", "PASS", sampling)
+                # The referee would have nothing to check it with, but a person can still look.
+                sampling.status = "unchecked"
+        return close_verdict(verdict, case.event, case.received_s)
+
+    def _draw(self, case: Pending) -> Sampling:
+        """By hash and blind to risk, so samples are repeatable and nest across rates."""
+        rate = self._sampling_rate(case.verdict.agent, case.policy.settings.sampling)
+        drawn = fraction("sampling", case.verdict.verdict_id) < rate
+        return Sampling(rate, status="pending" if drawn else "not_sampled")
+
+    def _escalate_candidates(self, case: Pending) -> Escalation:
+        verdict, candidates = case.verdict, []
+        for index, candidate in enumerate(case.event.candidates):
+            report = case.policy.rules.apply(case.event, index)
+            outcome, reason = _rule_outcome(report)
+            verdict.flagged |= report.flagged or bool(report.crashed)
+            candidates.append(
+                CandidateVerdict(
+                    model=candidate.model,
+                    verdict=outcome,
+                    reason=reason,
+                    triggered_rules=report.triggered,
+                    crashed_rules=report.crashed,
+                    issues=report.issues,
+                )
+            )
+        escalation = self._escalate(case, "rivals", "INCONCLUSIVE")
+        escalation.laya.candidates = candidates
+        return escalation
+
+    def _escalate(
+        self, case: Pending, reason: str, leaning: Outcome, sampling: Sampling | None = None
+    ) -> Escalation:
+        verdict = case.verdict
+        return Escalation(
+            verdict_id=verdict.verdict_id,
+            event=case.event,
+            origin=verdict.origin,
+            policy_name=verdict.policy_name,
+            policy_version=verdict.policy_version,
+            sampling=sampling,
+            escalated_at=format_time(time.time()),
+            laya=LayaOpinion(
+                verdict=leaning,
+                reason=reason,
+                risk=verdict.risk,
+                flagged=verdict.flagged,
+                triggered_rules=verdict.triggered_rules,
+                issues=verdict.issues,
+                claims=case.assessment.claims if case.assessment else [],
+                models=verdict.models,
+                reasoning_trace=verdict.reasoning_trace,
+                received_at=format_time(case.received_s),
+            ),
+        )
+
+
+def _rule_outcome(report: RuleReport) -> tuple[Outcome, str]:
+    if report.rejected:
+        return "FAIL", "rule"
+    return ("INCONCLUSIVE", "check_error") if report.crashed else ("PASS", "rules_only")
+
+
+def _note_rules(verdict: Verdict, report: RuleReport) -> None:
+    verdict.triggered_rules, verdict.issues = report.triggered, report.issues
+    verdict.crashed_rules = report.crashed
+    verdict.flagged = report.flagged
+    if report.triggered:
+        verdict.reasoning_trace.append(f"Rules triggered: {', '.join(report.triggered)}.")
+    if report.crashed:
+        verdict.reasoning_trace.append(f"Rules that crashed: {', '.join(report.crashed)}.")
+    if report.rejected or report.crashed:
+        verdict.verdict, verdict.reason = _rule_outcome(report)
+        verdict.flagged |= not report.rejected
+        verdict.suggestion = report.suggestion
+        verdict.confidence_score = confidence(verdict.verdict, None, backed=True)

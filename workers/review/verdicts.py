@@ -1,0 +1,49 @@
+"""The fields that every verdict gets, whichever tier rules."""
+
+import time
+
+from remand.schemas import identity
+from remand.schemas.content import unreviewed_parts
+from remand.schemas.event import Event
+from remand.schemas.times import format_time
+from remand.schemas.verdict import Origin, Verdict
+from remand.workers.review.policies import ActivePolicy
+
+
+def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> Verdict:
+    """A verdict with no ruling yet."""
+    event_id = event.id or ""
+    content_hash = identity.content_hash(event)
+    return Verdict(
+        verdict_id=identity.verdict_id(event.agent, event_id, content_hash),
+        event_id=event_id,
+        agent=event.agent,
+        content_hash=content_hash,
+        verdict="INCONCLUSIVE",
+        reason="unreviewed",
+        tier="rules",
+        shadow=policy.settings.shadow,
+        unreviewed=unreviewed_parts(event),
+        policy_name=policy.name,
+        policy_version=policy.version,
+        origin=origin,
+        trace_id=event.trace_id,
+        conversation_id=event.conversation_id,
+        root_id=event.root_id,
+        parent_id=event.parent_id,
+        attempt=event.attempt,
+    )
+
+
+def close_verdict(verdict: Verdict, event: Event, received_s: float) -> Verdict:
+    """Stamp the time, and attach the event unless this is a plain PASS."""
+    now = time.time()
+    verdict.timestamp = format_time(now)
+    verdict.latency_ms = round(max(0.0, now - received_s) * 1000, 1)
+    sampled = verdict.sampling is not None and verdict.sampling.status != "not_sampled"
+    correction = event.parent_id is not None or event.attempt > 0
+    # In shadow mode a judge's passes keep their event: they are the labels for a cold start.
+    judged = verdict.shadow and bool(verdict.judge_calls)
+    if verdict.verdict != "PASS" or verdict.flagged or sampled or correction or judged:
+        verdict.event = event
+    return verdict

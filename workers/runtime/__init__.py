@@ -1,0 +1,1 @@
+"""What a worker process needs: its context, probes, logs and metrics."""

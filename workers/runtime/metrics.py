@@ -1,0 +1,117 @@
+"""Metrics on the outcomes of review. Workers count an outcome once it is committed."""
+
+import logging
+from collections import Counter as Tally
+from collections.abc import Iterable
+
+from prometheus_client import CollectorRegistry, Counter, Histogram
+
+from remand.schemas.escalation import Escalation, LayaOpinion
+from remand.schemas.verdict import CandidateVerdict, Verdict
+from remand.streams.handler import Outputs
+from remand.workers.runtime.metric_labels import CappedLabel
+from remand.workers.runtime.outcomes import OutcomeOutput
+
+_LATENCY_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900)
+_CONFIDENCE_BUCKETS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_ACTIONS = {"PASS": "pass", "FAIL": "reject", "INCONCLUSIVE": "inconclusive"}
+
+log = logging.getLogger(__name__)
+
+
+class VerdictMetrics:
+    """What both tiers report."""
+
+    def __init__(self, registry: CollectorRegistry | None) -> None:
+        self._registry = registry
+        self._agent = CappedLabel()
+        self._code = CappedLabel()
+        self._verdicts = self._counter(
+            "verdicts", "Verdicts written", "agent", "verdict", "reason", "tier"
+        )
+        self._conflicts = self._counter("conflicts", "Conflicts found", "type")
+        self._degraded = self._counter("degraded", "Verdicts that lacked a check", "cause")
+        confidence = Histogram(
+            "remand_confidence",
+            "Confidence scores of verdicts",
+            ["tier"],
+            buckets=_CONFIDENCE_BUCKETS,
+            registry=registry,
+        )
+        latency = Histogram(
+            "remand_verdict_latency_seconds",
+            "From an event's publication to its verdict",
+            ["tier"],
+            buckets=_LATENCY_BUCKETS_S,
+            registry=registry,
+        )
+        self._histograms = {
+            tier: (confidence.labels(tier), latency.labels(tier))
+            for tier in ("rules", "laya", "referee", "human")
+        }
+
+    def committed(self, outputs: Outputs) -> None:
+        self.count([output.outcome for output in outputs if isinstance(output, OutcomeOutput)])
+
+    def count(self, outcomes: list[Verdict | Escalation]) -> None:
+        verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+        # Tallied first, since finding a labelled child costs more than the counting.
+        kinds = Tally((v.agent, v.verdict, v.reason, v.tier) for v in verdicts)
+        for (agent, outcome, reason, tier), total in kinds.items():
+            self._verdicts.labels(self._agent(agent), outcome, self._code(reason), tier).inc(total)
+        for verdict in verdicts:
+            confidence, latency = self._histograms[verdict.tier]
+            confidence.observe(verdict.confidence_score)
+            latency.observe(verdict.latency_ms / 1000)
+            for conflict in verdict.conflicts:
+                self._conflicts.labels(self._code(conflict.type)).inc()
+            if verdict.degraded:
+                self._degraded.labels(self._code(verdict.degraded)).inc()
+            level = logging.WARNING if verdict.verdict == "INCONCLUSIVE" else logging.DEBUG
+            if log.isEnabledFor(level):
+                ids = {"verdict_id": verdict.verdict_id, "trace_id": verdict.trace_id}
+                log.log(level, "%s: %s", verdict.verdict, verdict.reason, extra=ids)
+
+    def _counter(self, name: str, description: str, *labels: str) -> Counter:
+        return Counter(f"remand_{name}_total", description, labels, registry=self._registry)
+
+
+class LayaMetrics(VerdictMetrics):
+    """Adds what only Laya knows: its actions, and the rules that were hit."""
+
+    def __init__(self, registry: CollectorRegistry | None) -> None:
+        super().__init__(registry)
+        self._actions = self._counter("actions", "What Laya did with events", "agent", "action")
+        self._escalations = self._counter("escalations", "Escalations", "agent", "reason")
+        self._hits = self._counter("rule_hits", "Events that triggered a rule", "rule")
+        self._crashes = self._counter("rule_errors", "Events on which a rule crashed", "rule")
+
+    def declare_rules(self, rule_ids: Iterable[str]) -> None:
+        """A rule that never fires then shows as zero."""
+        for rule_id in rule_ids:
+            self._hits.labels(rule_id)
+            self._crashes.labels(rule_id)
+
+    def count(self, outcomes: list[Verdict | Escalation]) -> None:
+        super().count(outcomes)
+        actions: Tally[tuple[str, str]] = Tally()
+        for outcome in outcomes:
+            if isinstance(outcome, Verdict):
+                actions[outcome.agent, _ACTIONS[outcome.verdict]] += 1
+                self._count_rules(outcome)
+            else:
+                agent = outcome.event.agent
+                actions[agent, "escalate"] += 1
+                self._escalations.labels(self._agent(agent), outcome.laya.reason).inc()
+                self._count_rules(outcome.laya)
+                for rival in outcome.laya.candidates:
+                    self._count_rules(rival)
+        for (agent, action), total in actions.items():
+            self._actions.labels(self._agent(agent), action).inc(total)
+
+    def _count_rules(self, report: Verdict | LayaOpinion | CandidateVerdict) -> None:
+        for rule_id in report.triggered_rules:
+            self._hits.labels(rule_id).inc()
+        if not isinstance(report, LayaOpinion):
+            for rule_id in report.crashed_rules:
+                self._crashes.labels(rule_id).inc()

@@ -1,1 +1,0 @@
-"""Laya as a tier: rules, cache, scorer and sampling in order, and the worker that runs them."""

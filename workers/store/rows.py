@@ -1,0 +1,147 @@
+"""Turn records into table rows."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+from sqlalchemy import Table
+
+from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.errors import BadRecord
+from remand.schemas.feedback import Correction, Label
+from remand.schemas.identity import digest, fraction
+from remand.schemas.times import parse_time
+from remand.schemas.verdict import Verdict
+from remand.schemas.wire import decode_record
+from remand.workers.store import tables
+from remand.workers.store.tables import as_key
+
+AuditRecord = Verdict | Label | Correction | DeadLetter
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+_FIRST_MONDAY_S = 4 * DAY_S
+# Why a verdict waits for a person, most urgent first.
+QUEUES = ("severe", "flagged", "inconclusive")
+
+
+class Row(NamedTuple):
+    table: Table
+    values: dict[str, Any]
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return tuple(self.values[column.name] for column in self.table.primary_key)
+
+
+class _Ids(msgspec.Struct):
+    id: str | int | None = None
+    trace_id: str | None = None
+    event: "_Ids | None" = None
+
+
+def to_row(record: AuditRecord, fallback_s: float) -> Row:
+    """The record's row. `fallback_s` stands in for a timestamp that can't be read."""
+    at = time_of(record, fallback_s)
+    values: dict[str, Any] = {"at": at, "body": msgspec.json.encode(record).decode()}
+    if isinstance(record, DeadLetter):
+        return Row(tables.dead_letters, values | _letter_values(record))
+    values["verdict_id"] = as_key(record.verdict_id)
+    if isinstance(record, Correction):
+        names = ("correction_id", "status", "chain_id")
+        return Row(tables.corrections, values | {name: getattr(record, name) for name in names})
+    if not 1 <= record.revision < 2**31 - 1:
+        raise BadRecord("invalid_record", "the revision is out of range")
+    values["revision"] = record.revision
+    if isinstance(record, Label):
+        values |= {"label_id": record.label_id, "label": record.label, "queue": record.queue}
+        return Row(tables.labels, values)
+    return Row(tables.verdicts, values | _verdict_values(record, at))
+
+
+def time_of(record: AuditRecord, fallback_s: float) -> float:
+    try:
+        return parse_time(record.timestamp)
+    except ValueError:
+        return fallback_s
+
+
+def letter_id(letter: DeadLetter) -> str:
+    return digest(letter.worker, letter.position, letter.timestamp)
+
+
+def week_of(epoch_s: float) -> int:
+    """The number of the week, which starts on Monday in UTC."""
+    return int((epoch_s - _FIRST_MONDAY_S) // WEEK_S)
+
+
+def week_start(week: int) -> float:
+    return week * WEEK_S + _FIRST_MONDAY_S
+
+
+def queue_of(verdict: Verdict) -> str | None:
+    """Why a person should look at this verdict, if one should."""
+    if verdict.tier == "human":
+        return None
+    reasons = (verdict.severe, verdict.flagged, verdict.verdict == "INCONCLUSIVE")
+    return next((queue for queue, holds in zip(QUEUES, reasons, strict=True) if holds), None)
+
+
+def basis_of(verdict: Verdict) -> str:
+    """Whose word the verdict is: rules, laya, local_checks, judge or people."""
+    if verdict.tier == "referee":
+        ruled = any(call.result in ("PASS", "FAIL") for call in verdict.judge_calls)
+        return "judge" if ruled else "local_checks"
+    return "people" if verdict.tier == "human" else verdict.tier
+
+
+def _spot_check(verdict: Verdict) -> tuple[str, float]:
+    """For one of Laya's passes, its status and chance of a check. Any other verdict has "none"."""
+    sampling = verdict.sampling
+    if sampling is None or not 1e-9 <= sampling.probability <= 1:
+        passed_by_laya = verdict.verdict == "PASS" and verdict.tier in ("rules", "laya")
+        return ("not_sampled", 0.0) if passed_by_laya else ("none", 1.0)
+    if sampling.status == "not_sampled":
+        return "not_sampled", sampling.probability
+    checked = sampling.status == "checked" and verdict.verdict != "INCONCLUSIVE"
+    return "checked" if checked else "unchecked", sampling.probability
+
+
+def _verdict_values(verdict: Verdict, at: float) -> dict[str, Any]:
+    spot_check, probability = _spot_check(verdict)
+    readable = verdict.event is not None or bool(verdict.origin and verdict.origin.topic)
+    drawable = verdict.revision == 1 and readable and spot_check != "not_sampled"
+    return {
+        "event_id": verdict.event_id,
+        "trace_id": verdict.trace_id,
+        "root_id": verdict.root_id,
+        "agent": as_key(verdict.agent),
+        "policy_name": as_key(verdict.policy_name),
+        "verdict": verdict.verdict,
+        "reason": verdict.reason,
+        "tier": verdict.tier,
+        "basis": basis_of(verdict),
+        "spot_check": spot_check,
+        "probability": probability,
+        "queue": queue_of(verdict),
+        "week": week_of(at),
+        # The week's lowest draws are its sample. Of Laya's passes only the spot checks are
+        # drawn, so scaling by their chance gives every output the same chance overall.
+        "draw": fraction("weekly", verdict.verdict_id) * probability if drawable else None,
+        # Bounded, since PostgreSQL refuses a sum that overflows.
+        "usd": min(max(verdict.cost.usd, 0.0), 1e9),
+    }
+
+
+def _letter_values(letter: DeadLetter) -> dict[str, Any]:
+    try:
+        ids = decode_record(letter.record, _Ids)
+    except BadRecord:
+        ids = _Ids()
+    ids = ids.event or ids
+    return {
+        "letter_id": letter_id(letter),
+        "event_id": None if ids.id is None else str(ids.id),
+        "trace_id": ids.trace_id,
+        "cause": letter.cause,
+    }

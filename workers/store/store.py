@@ -1,0 +1,75 @@
+"""The audit store: the way in to the database for the worker, the commands and the console."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+from sqlalchemy import Connection, Engine, select
+
+from remand.schemas.config.root import Config
+from remand.schemas.verdict import Verdict
+from remand.workers.store.database import open_database, unavailable_on_error
+from remand.workers.store.rows import AuditRecord, to_row
+from remand.workers.store.tables import verdicts
+from remand.workers.store.writing import write_rows
+
+read_verdict = msgspec.json.Decoder(Verdict).decode
+
+
+class AuditStore:
+    """Safe to share between threads. It connects on first use, so it can be made in an outage.
+
+    Every method raises DatabaseUnavailable while the database is down.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.settings = config.audit
+        self._url = config.sql_url
+        self._engine: Engine | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def engine(self) -> Engine:
+        with self._opening:
+            if self._engine is None:
+                self._engine = open_database(self._url)
+            return self._engine
+
+    @property
+    def address(self) -> str:
+        """The database's URL, without what could be a secret."""
+        return str(self.engine.url.set(query={}))
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        with unavailable_on_error(), self.engine.begin() as connection:
+            yield connection
+
+    def add(self, records: Iterable[AuditRecord]) -> Counter[str]:
+        """Store the records as they are, and count the new ones by table."""
+        now = time.time()
+        with self.transaction() as connection:
+            return write_rows(connection, [to_row(record, now) for record in records])
+
+    def latest(self, id: str) -> Verdict | None:
+        """The winning revision of the verdict with this id, or else of this event id's newest."""
+        with self.transaction() as connection:
+            for verdict_id in self._readings(connection, id):
+                revisions = select(verdicts.c.body).where(verdicts.c.verdict_id == verdict_id)
+                if body := connection.scalar(revisions.order_by(verdicts.c.revision.desc())):
+                    return read_verdict(body)
+        return None
+
+    def close(self) -> None:
+        if self._engine is not None:
+            self._engine.dispose()
+
+    @staticmethod
+    def _readings(connection: Connection, id: str) -> Iterator[str]:
+        yield id
+        of_event = select(verdicts.c.verdict_id).where(verdicts.c.event_id == id)
+        newest = of_event.order_by(verdicts.c.revision, verdicts.c.at.desc()).limit(1)
+        yield from connection.scalars(newest).all()
