@@ -32,7 +32,7 @@ class PairTokenizer:
         self._tokenizer.encode_special_tokens = True
 
     def __call__(self, first: str, second: str) -> Feed:
-        encoding = self._tokenizer.encode(*(_NOT_TEXT.sub(" ", text) for text in (first, second)))
+        encoding = self._tokenizer.encode(_NOT_TEXT.sub(" ", first), _NOT_TEXT.sub(" ", second))
         return {
             "input_ids": np.array([encoding.ids], np.int64),
             "attention_mask": np.array([encoding.attention_mask], np.int64),
