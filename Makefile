@@ -8,7 +8,7 @@ TEST_EXTRAS := local,graph,monitor,server,postgres,agents,adk,langchain,vertex,b
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint schemas chaos bench
+.PHONY: demo test quick lint schemas chaos bench
 
 demo: $(VENV)/.demo
 	@$(BIN)/remand demo
@@ -16,6 +16,9 @@ demo: $(VENV)/.demo
 # Three processes suit even two cores: the tests spend much of their time waiting on servers.
 test: $(VENV)/.test
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+quick: $(VENV)/.test
+	$(BIN)/pytest --quick $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check

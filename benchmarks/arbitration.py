@@ -1,4 +1,4 @@
-"""How often the referee picks a sound answer among rivals, and what its local checks add.
+"""How often the referee picks a sound answer among candidates, and what its local checks add.
 
     python -m benchmarks.arbitration DATA_FOLDER [--lexical]
 
@@ -60,7 +60,7 @@ class WatchedScorer(StagedScorer):
         return assessment
 
 
-class FoldBook(Policies):
+class FoldPolicies(Policies):
     """The default policy, scored by the head of the current fold."""
 
     fold_scorer = None
@@ -71,7 +71,7 @@ class FoldBook(Policies):
 
 class Trial:
     def __init__(self):
-        self.policies = FoldBook(parse_config({"policy": {"laya": {"backend": "none"}}}))
+        self.policies = FoldPolicies(parse_config({"policy": {"laya": {"backend": "none"}}}))
         self.laya, self.referee = Laya(self.policies), Referee(self.policies)
         self.picks, self.flags = defaultdict(list), defaultdict(list)
         self.tasks, self.labels, self.judged, self.cpu_s = [], [], [], []
@@ -80,13 +80,15 @@ class Trial:
     async def arbitrate(self, rows):
         rows = random.Random(rows[0].group).sample(rows, len(rows))
         first = rows[0].event
-        rivals = [Candidate(output=row.event.output) for row in rows]
-        event = Event(id="group", query=first.query, sources=first.sources, candidates=rivals)
+        candidates = [Candidate(output=row.event.output) for row in rows]
+        event = Event(id="group", query=first.query, sources=first.sources, candidates=candidates)
         verdict = await self.referee.decide(self.laya.review(event))
         self.conflicts.update({conflict.type for conflict in verdict.conflicts})
 
         sound = [row.label == "PASS" for row in rows]
-        risks = [1 if rival.risk is None else rival.risk for rival in verdict.candidates]
+        risks = [
+            1 if candidate.risk is None else candidate.risk for candidate in verdict.candidates
+        ]
         overlaps = [word_overlap(row.event) for row in rows]
         self.tasks.append(first.agent.split("/")[-1])
         for name, result in {

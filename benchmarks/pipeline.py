@@ -60,11 +60,11 @@ class Pipeline(ExitStack):
         return [(msgspec.json.decode(message.value()), now) for message in wanted]
 
     def collect(self, count, escalations=False):
-        found, heard_s = [], time.monotonic()
+        found, last_seen_s = [], time.monotonic()
         while len(found) < count:
             if records := self.poll(0.05, escalations):
-                found, heard_s = found + records, time.monotonic()
-            elif time.monotonic() - heard_s > PATIENCE_S:
+                found, last_seen_s = found + records, time.monotonic()
+            elif time.monotonic() - last_seen_s > PATIENCE_S:
                 raise RuntimeError(f"only {len(found)} of {count} outcomes came")
         return found
 

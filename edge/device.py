@@ -34,7 +34,9 @@ _TYPICAL_ENTRY_BYTES = 4096
 class Device:
     """No answer is given before its outcome is on disk. With no room, SpoolFull is raised."""
 
-    def __init__(self, config: Config, path: Path | None, registry: CollectorRegistry) -> None:
+    def __init__(
+        self, config: Config, path: Path | None, registry: CollectorRegistry, drain_s: float = 5
+    ) -> None:
         self._config = config
         self._name = config.edge.device or socket.gethostname()
         self._referee: Referee | None = None
@@ -52,7 +54,7 @@ class Device:
                 stack.callback(self._background.close)
                 stack.callback(lambda: self._background.submit(referee.aclose()).result())
             self._forwarder = Forwarder(config, self._spool, self._to_output, registry)
-            stack.callback(self._forwarder.close)
+            stack.callback(self._forwarder.close, drain_s)
             self._policies.warm_up()
             closed = threading.Event()
             self._policies.watch(closed)
@@ -136,8 +138,12 @@ class Device:
             "remand_edge_refused_total", "Reviews refused for lack of room", registry=registry
         )
         for name, description, read in [
-            ("entries", "Outcomes that await Kafka", lambda: self._spool.entries),
-            ("bytes", "Their size", lambda: self._spool.bytes),
-            ("limit_bytes", "edge.spool_bytes", lambda: self._config.edge.spool_bytes),
+            ("remand_edge_spool_entries", "Outcomes that await Kafka", lambda: self._spool.entries),
+            ("remand_edge_spool_bytes", "Their size", lambda: self._spool.bytes),
+            (
+                "remand_edge_spool_limit_bytes",
+                "edge.spool_bytes",
+                lambda: self._config.edge.spool_bytes,
+            ),
         ]:
-            Gauge(f"remand_edge_spool_{name}", description, registry=registry).set_function(read)
+            Gauge(name, description, registry=registry).set_function(read)

@@ -16,7 +16,6 @@ from remand.streams.send import Sender
 # Long enough for a slow uplink. A batch that times out is sent again, whole.
 _SEND_TIMEOUT_S = 120
 _RETRY_S = 2
-_DRAIN_S = 5
 
 log = logging.getLogger(__name__)
 
@@ -49,11 +48,11 @@ class Forwarder:
         """Say that the spool has a new entry."""
         self._wake.set()
 
-    def close(self) -> None:
-        """Forward for a few seconds more. What is left stays in the spool for the next start."""
+    def close(self, drain_s: float) -> None:
+        """Forward for `drain_s` more. What is left stays in the spool for the next start."""
         self._stop.set()
         self._wake.set()
-        self._thread.join(_DRAIN_S)
+        self._thread.join(drain_s)
         self._given_up = True
         while self._thread.is_alive():
             self._sender.cancel()

@@ -95,8 +95,8 @@ def tool_calls(event: Event, candidate: int | None = None) -> list[ToolCall]:
     if candidate is None:
         base, listed, output = "", event.tool_calls, event.output
     else:
-        rival = event.candidates[candidate]
-        base, listed, output = f"/candidates/{candidate}", rival.tool_calls, rival.output
+        answer = event.candidates[candidate]
+        base, listed, output = f"/candidates/{candidate}", answer.tool_calls, answer.output
     calls = [_call(f"{base}/tool_calls/{index}", call) for index, call in enumerate(listed)]
     if is_parts(output):
         parts = _flatten(f"{base}/output", output)

@@ -51,7 +51,7 @@ def partitions_of(config: Config, topic: str) -> list[int]:
 
 
 def _read(consumer: Consumer, ends: dict[int, int]) -> Iterator[Record]:
-    heard_s = time.monotonic()
+    last_seen_s = time.monotonic()
     while ends:
         messages = consumer.consume(500, 0.02)
         for message in messages:
@@ -66,8 +66,8 @@ def _read(consumer: Consumer, ends: dict[int, int]) -> Iterator[Record]:
                 if record.offset + 1 == ends[record.partition]:
                     del ends[record.partition]
         if messages:
-            heard_s = time.monotonic()
-        elif time.monotonic() - heard_s > PATIENCE_S:
+            last_seen_s = time.monotonic()
+        elif time.monotonic() - last_seen_s > PATIENCE_S:
             raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
 
 

@@ -130,13 +130,13 @@ def _follow(
             reader = _LoneReader(consumer, topic, find_offsets(admin, keys, start))
         del admin
         yield None
-        trouble, heard_s = Trouble(), time.monotonic()
+        trouble, last_seen_s = Trouble(), time.monotonic()
         while not (stop and stop.is_set()):
             message = consumer.poll(_POLL_S)
             if message is None:
                 if not reader.keep_up():
-                    heard_s = time.monotonic()
-                if time.monotonic() - heard_s > (idle_timeout_s or math.inf):
+                    last_seen_s = time.monotonic()
+                if time.monotonic() - last_seen_s > (idle_timeout_s or math.inf):
                     return
             elif error := message.error():
                 raise_if_denied(error)
@@ -144,7 +144,7 @@ def _follow(
             else:
                 yield (record := to_record(message))
                 reader.done(record)
-                heard_s = time.monotonic()
+                last_seen_s = time.monotonic()
     except KafkaException as error:
         raise KafkaUnreachable(f"can't read {topic}: {error.args[0].str()}") from error
     finally:

@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
@@ -64,7 +64,10 @@ class Work:
         handler: Handler,
         metrics: StreamMetrics,
         max_in_flight: int | None = None,
+        clock: Callable[[], float] = time.monotonic,
+        retry_s: tuple[float, ...] = _RETRY_S,
     ) -> None:
+        self._clock, self._retry_s = clock, retry_s
         self.partitions: dict[PartitionId, Partition] = {}
         self.put_off = False
         self._handler = handler
@@ -194,7 +197,7 @@ class Work:
         self._metrics.partitions.set(len(self.partitions))
 
     def _begin(self, partition: Partition, progress: Progress, until_s: float) -> bool:
-        queue, now_s = partition.queue, time.monotonic
+        queue, now_s = partition.queue, self._clock
         while queue:
             record = queue[0]
             while partition.waiters and (oldest := progress.blocker(record.offset)) is not None:
@@ -230,20 +233,21 @@ class Work:
         elif isinstance(result, Unavailable):
             if not self._retries and not waiter.tries and str(result):
                 log.warning("records wait for another try: %s", result)
-            waiter.retry_at_s = time.monotonic() + _RETRY_S[min(waiter.tries, len(_RETRY_S) - 1)]
+            pause_s = self._retry_s[min(waiter.tries, len(self._retry_s) - 1)]
+            waiter.retry_at_s = self._clock() + pause_s
             waiter.tries += 1
             self._retries.append(waiter)
         else:
             partition = self.partitions[waiter.record.topic, waiter.record.partition]
             self._end_wait(partition, waiter)
-            now_s = time.monotonic()
+            now_s = self._clock()
             linger_s = min(_LINGER_SHARE * (now_s - waiter.begun_s), _MAX_LINGER_S)
             self._finish(partition, waiter.record, result, due_s=now_s + linger_s)
 
     def _retry(self, until_s: float) -> None:
         waiting, self._retries, again = self._retries, [], []
         for waiter in waiting:
-            if waiter.retry_at_s <= time.monotonic() < until_s:
+            if waiter.retry_at_s <= self._clock() < until_s:
                 self._metrics.retries.inc()
                 self._settle(waiter, self._handle(waiter.record))
             else:

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     f"tests.support.{path.stem}"
     for path in sorted((Path(__file__).parent / "support").glob("*_fixtures.py"))
-]
+] + ["tests.support.quick"]
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]

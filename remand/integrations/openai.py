@@ -19,19 +19,19 @@ def watch(
     instructions_as_source: bool = False,
 ) -> Client:
     """A copy of the client that publishes each finished answer. `to` is a Publisher or a config."""
-    safe = SafePublisher(to, agent, instructions_as_source)
+    publisher = SafePublisher(to, agent, instructions_as_source)
     # Watching a watched client replaces the first watch, so that no answer is published twice.
     base: Any = getattr(client, "_remand_base", type(client))
 
     # Every method of every resource ends in `request`, and `with_options` keeps the class.
     def request(self: Any, cast_to: Any, options: Any, **kwargs: Any) -> Any:
         result = base.request(self, cast_to, options, **kwargs)
-        _observe(safe, options, result)
+        _observe(publisher, options, result)
         return result
 
     async def async_request(self: Any, cast_to: Any, options: Any, **kwargs: Any) -> Any:
         result = await base.request(self, cast_to, options, **kwargs)
-        _observe(safe, options, result)
+        _observe(publisher, options, result)
         return result
 
     members = {
@@ -43,7 +43,7 @@ def watch(
     return watched  # type: ignore[no-any-return]
 
 
-def _observe(safe: SafePublisher, options: Any, result: Any) -> None:
+def _observe(publisher: SafePublisher, options: Any, result: Any) -> None:
     with quietly():
         if options.method != "post" or options.url not in ("/chat/completions", "/responses"):
             return
@@ -53,7 +53,7 @@ def _observe(safe: SafePublisher, options: Any, result: Any) -> None:
         if hasattr(result, "http_response"):
             # `with_raw_response` keeps what it parsed, so the caller gets this same object.
             result = result.parse()
-        call = Call(safe, options.json_data)
+        call = Call(publisher, options.json_data)
         if isinstance(result, Stream | AsyncStream):
             watched: Any = result
             watched.remand_call = call

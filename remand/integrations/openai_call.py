@@ -35,8 +35,8 @@ class _Draft:
 class Call:
     """Reads the request at once, since the caller may change it while the answer streams."""
 
-    def __init__(self, safe: SafePublisher, request: dict[str, Any]) -> None:
-        self._publisher = safe
+    def __init__(self, publisher: SafePublisher, request: dict[str, Any]) -> None:
+        self._publisher = publisher
         self._added = current_fields()
         self._tools = [_tool(tool) for tool in plain(request.get("tools") or [])]
         self._turn = Turn()

@@ -15,7 +15,7 @@ NOT_JUDGED = "not_judged"
 class TrialReviewer(Reviewer):
     """`escalated` holds Laya's opinion of each escalation, by verdict id.
 
-    Without `call_judges`, a case that a judge would hear is left with the reason `not_judged`.
+    Without `call_judges`, a case that would go to a judge is left with the reason `not_judged`.
     """
 
     def __init__(self, config: Config, *, call_judges: bool = True) -> None:

@@ -81,8 +81,8 @@ def _case_facts(case: Case) -> Iterator[Fact]:
     else:
         yield "output", "not kept: " + ("too large" if first.truncated else "a plain PASS")
     for verdict in case.revisions:
-        ruling = f"{verdict.verdict} by {verdict.tier} at {verdict.timestamp}"
-        yield f"revision {verdict.revision}", ", ".join([ruling, *traits(verdict)])
+        summary = f"{verdict.verdict} by {verdict.tier} at {verdict.timestamp}"
+        yield f"revision {verdict.revision}", ", ".join([summary, *traits(verdict)])
         if verdict.tier != "human":
             yield from _grounds(verdict)
     for label in case.labels:
@@ -107,9 +107,12 @@ def _grounds(verdict: Verdict) -> Iterator[Fact]:
         name = " ".join(filter(None, (span.source_id, span.chunk_id)))
         name = name or f"/sources/{span.source_index}"
         yield "evidence", f'{name} {span.start}-{span.end} "{_cut(span.text)}"'
-    for index, rival in enumerate(verdict.candidates):
+    for index, candidate in enumerate(verdict.candidates):
         won = ", the winner" if index == verdict.winner else ""
-        yield f"rival {index}", f"{rival.model or 'unnamed'}: {rival.verdict} ({rival.reason}){won}"
+        yield (
+            f"rival {index}",
+            f"{candidate.model or 'unnamed'}: {candidate.verdict} ({candidate.reason}){won}",
+        )
     for conflict in verdict.conflicts:
         yield "conflict", f"{conflict.type}: {conflict.description} {conflict.resolution or ''}"
     for call in verdict.judge_calls:

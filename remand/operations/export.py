@@ -56,7 +56,7 @@ class Exporter:
             yield row
 
     def preference_pairs(self) -> Iterator[dict[str, Any]]:
-        """A correction against each failed attempt before it, and a winner against failed rivals.
+        """A correction against each failed attempt before it, and a winner against those that fail.
 
         A person's label overrides the verdict on either side.
         """
@@ -65,7 +65,10 @@ class Exporter:
             (verdict, ruled)
             for verdict, ruled in _read(self._connection, possible, self._selection)
             if (ruled == "PASS" if ruled else verdict.verdict == "PASS" and not verdict.degraded)
-            and (verdict.attempt or any(rival.verdict == "FAIL" for rival in verdict.candidates))
+            and (
+                verdict.attempt
+                or any(candidate.verdict == "FAIL" for candidate in verdict.candidates)
+            )
         )
         for verdict, event, _ in self._with_events(passes):
             yield from _candidate_pairs(verdict, event)
@@ -135,9 +138,9 @@ def _candidate_pairs(verdict: Verdict, event: Event) -> Iterator[dict[str, Any]]
     if verdict.winner is None or not 0 <= verdict.winner < len(event.candidates):
         return
     winner = event.candidates[verdict.winner]
-    for rival, ruling in zip(event.candidates, verdict.candidates, strict=False):
-        if ruling.verdict == "FAIL" and rival is not winner:
-            yield _pair(verdict, event, _answer(winner), _answer(rival), kind="rivals")
+    for candidate, result in zip(event.candidates, verdict.candidates, strict=False):
+        if result.verdict == "FAIL" and candidate is not winner:
+            yield _pair(verdict, event, _answer(winner), _answer(candidate), kind="rivals")
 
 
 def _answer(holder: Any) -> Any:

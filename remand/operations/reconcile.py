@@ -74,7 +74,7 @@ def _reconcile(
     input_topics = cluster.topics([topics.outputs, *config.input.topics])
     # In this order: whatever a worker had finished by then has its outcome on a topic below.
     read_by_laya = cluster.finished_by("laya", input_topics)
-    heard_by_referee = cluster.finished_by("referee", [topics.escalations])
+    read_by_referee = cluster.finished_by("referee", [topics.escalations])
     cluster.await_stable([topics.escalations, topics.verdicts, topics.dead_letters])
 
     inputs: dict[tuple[str, int], _Partition] = defaultdict(_Partition)
@@ -87,7 +87,7 @@ def _reconcile(
         return _count_by_origin(inputs, records)
 
     escalations = scan(config, topics.escalations, outcomes_since_s)
-    waiting = count(r for r in escalations if not heard_by_referee(r.topic, r.partition, r.offset))
+    waiting = count(r for r in escalations if not read_by_referee(r.topic, r.partition, r.offset))
     verdicts = count(scan(config, topics.verdicts, outcomes_since_s))
     letters = count(scan(config, topics.dead_letters, outcomes_since_s))
     horizon_ms = 1000 * max(map(cluster.complete_since, (topics.verdicts, topics.dead_letters)))

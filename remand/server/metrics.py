@@ -12,7 +12,7 @@ class RequestMetrics:
     def __init__(self, app: ASGIApp, registry: CollectorRegistry) -> None:
         self._app = app
         self._requests = Counter(
-            "remand_http_requests", "HTTP requests", ["route", "status"], registry=registry
+            "remand_http_requests_total", "HTTP requests", ["route", "status"], registry=registry
         )
         self._seconds = Histogram(
             "remand_http_request_seconds", "Time until a reply starts", ["route"], registry=registry

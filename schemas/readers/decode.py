@@ -169,8 +169,8 @@ class EventReader:
         allowed = _POINTER_CHARS_PER_BYTE * self._limits.event_bytes
         if size_bytes**2 <= allowed:
             return
-        rivals = [[rival.output, rival.tool_calls] for rival in event.candidates]
-        if (chars := pointer_chars([event.output, event.tool_calls, rivals])) > allowed:
+        candidates = [[candidate.output, candidate.tool_calls] for candidate in event.candidates]
+        if (chars := pointer_chars([event.output, event.tool_calls, candidates])) > allowed:
             raise BadRecord(
                 "oversized",
                 f"the paths to the output's values add up to {chars:,} characters, over "

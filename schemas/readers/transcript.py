@@ -69,7 +69,7 @@ def is_response(value: Any) -> bool:
 
 
 def read_response(response: Fields) -> Fields:
-    """The output and tool calls of a response. Several choices become rival candidates."""
+    """The output and tool calls of a response. Several choices become candidates."""
     if response.get("role") == "assistant":
         found = _answer(response)
     else:

@@ -18,7 +18,7 @@ def test_any_id_tells_the_whole_story(database_url, tmp_path, capsys):
     audit.store_records(
         config,
         verdict,
-        failed(revision=2, tier="human", reason="human_label"),
+        failed(revision=2, tier="human", reason="human_ruling"),
         label(verdict, "FAIL", reviewer="on-call", note="Agreed."),
         correction(verdict),
         passed("retry", root_id="event-a", attempt=1),
@@ -28,7 +28,7 @@ def test_any_id_tells_the_whole_story(database_url, tmp_path, capsys):
         assert main(["explain", id, "--config", path]) == 0
         story = capsys.readouterr().out
         for fact in (
-            "FAIL (human_label)",
+            "FAIL (human_ruling)",
             "risk 0.93",
             "biz_001",
             '/output 12-19 "90 days"',

@@ -65,13 +65,13 @@ def test_a_judges_plain_pass_is_fetched_from_the_topic_and_redacted(
     assert "4111 1111" not in out and "left out 1" in err
 
 
-def test_pairs_come_from_corrections_and_rivals_unless_a_person_disagrees(
+def test_pairs_come_from_corrections_and_candidates_unless_a_person_disagrees(
     database_url, tmp_path, capsys
 ):
     path, config = audit.write_config(tmp_path, database_url=database_url)
-    rivals = event("r", None, candidates=[Candidate(output="wrong"), Candidate(output="right")])
+    candidates = event("r", None, candidates=[Candidate(output="wrong"), Candidate(output="right")])
     rulings = [CandidateVerdict(verdict=outcome, reason="r") for outcome in ("FAIL", "PASS")]
-    records = [judged("r", "PASS", event=rivals, candidates=rulings, winner=1)]
+    records = [judged("r", "PASS", event=candidates, candidates=rulings, winner=1)]
     for name in ("kept", "overturned"):
         chain = {"root_id": f"event-{name}", "attempt": 1}
         records += [failed(name), passed(f"{name}-1", event=event(output="30 days."), **chain)]

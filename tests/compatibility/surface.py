@@ -40,8 +40,14 @@ def python_facts():
                 fields = getattr(thing, "__struct_fields__", None) or getattr(thing, "_fields", ())
                 yield from (f"python {module}.{name}.{field}" for field in fields)
             for member, function in vars(thing).items():
-                if inspect.isfunction(function) and (member == "__init__" or member[0] != "_"):
+                if inspect.isfunction(function) and is_our_method(thing, member):
                     yield from parameters(f"{module}.{name}.{member}", function)
+
+
+def is_our_method(cls, name):
+    """A callback's signature belongs to the SDK that calls it."""
+    foreign = (base for base in cls.__mro__ if not base.__module__.startswith("remand"))
+    return name == "__init__" or not (name[0] == "_" or any(hasattr(b, name) for b in foreign))
 
 
 def parameters(name, function):
@@ -64,10 +70,37 @@ def command_facts(parser, words="remand"):
                 yield from (f"command {words} {name} {choice}" for choice in action.choices or ())
 
 
-def schema_facts():
-    for path in FOLDER.glob("*.schema.json"):
-        for name, definition in json.loads(path.read_bytes()).get("$defs", {}).items():
-            yield from (f"field {name}.{field}" for field in definition.get("properties", ()))
+def schema_facts(folder=FOLDER):
+    """Fields by their path in a record or file. The names of classes are on no wire."""
+    schemas = {
+        p.name.split(".")[0]: json.loads(p.read_bytes()) for p in folder.glob("*.schema.json")
+    }
+    roots = {schema.get("$ref") for schema in schemas.values()}
+    for name, schema in schemas.items():
+        # A record inside another is listed once, under its own name.
+        yield from fields(name, schema, schema.get("$defs", {}), roots - {schema.get("$ref")})
+
+
+def fields(path, node, definitions, seen):
+    if not isinstance(node, dict):
+        return
+    if (ref := node.get("$ref")) and ref not in seen:
+        yield from fields(path, definitions[ref.rpartition("/")[2]], definitions, seen | {ref})
+    for name, child in node.get("properties", {}).items():
+        yield f"field {path}.{name}"
+        yield from fields(f"{path}.{name}", child, definitions, seen)
+    members = [member for key in ("anyOf", "oneOf", "allOf") for member in node.get(key, ())]
+    for child in (node.get("items"), node.get("additionalProperties"), *members):
+        yield from fields(path, child, definitions, seen)
+
+
+def metric_facts():
+    """The code writes each metric's name out in full."""
+    for package in (ROOT / "remand").iterdir():
+        for path in package.resolve().rglob("*.py"):
+            source = path.read_text("utf-8")
+            if "prometheus_client" in source:
+                yield from (f"metric {name}" for name in re.findall(r'"(remand_\w+)"', source))
 
 
 def route_facts():
@@ -80,7 +113,6 @@ def route_facts():
 
 def current():
     packs = (f"pack builtin:{path.stem}" for path in (ROOT / "rules" / "packs").glob("*.yaml"))
-    manual = (ROOT / "docs" / "monitoring.md").read_text("utf-8")
     return {
         *python_facts(),
         *command_facts(build_parser(list(COMMANDS))),
@@ -88,8 +120,27 @@ def current():
         *route_facts(),
         *packs,
         *(f"topic {topic}" for topic in Config().topics),
-        *(f"metric {name}" for name in re.findall(r"`(remand_\w+)", manual)),
+        *metric_facts(),
     }
+
+
+def promised(facts):
+    """Leaves out the methods, arguments and metrics that no user doc or example names."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.py")]
+    for_users = (page for page in pages if page.stem not in ("architecture", "contributing"))
+    words = {word for page in for_users for word in re.findall(r"\w+", page.read_text("utf-8"))}
+
+    def is_named(fact):
+        kind, name, *_ = fact.split()
+        if kind == "metric":
+            return name in words
+        if kind != "python":
+            return True
+        # A required argument is part of every call, whether or not the docs spell it.
+        called = name.partition("(")[0] if fact.endswith("required") else name
+        return words >= set(re.findall(r"\w+", called)) - {"__init__"}
+
+    return set(filter(is_named, facts))
 
 
 def recorded():
@@ -97,4 +148,5 @@ def recorded():
 
 
 if __name__ == "__main__":
-    RECORDED.write_text("".join(f"{fact}\n" for fact in sorted(recorded() | current())))
+    facts = recorded() | promised(current())
+    RECORDED.write_text("".join(f"{fact}\n" for fact in sorted(facts)))

@@ -1,6 +1,7 @@
 """What the first release stored, and what it offered, still works."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -63,7 +64,14 @@ def restore(dump, path):
 def test_nothing_public_has_gone_and_everything_public_is_recorded():
     current, recorded = surface.current(), surface.recorded()
     assert recorded - current == set()
-    assert current - recorded == set(), "run `python -m tests.compatibility.surface`"
+    unrecorded = surface.promised(current) - recorded
+    assert unrecorded == set(), "run `python -m tests.compatibility.surface`"
+
+
+def test_every_documented_metric_is_in_the_code():
+    manual = (surface.ROOT / "docs" / "monitoring.md").read_text("utf-8")
+    documented = {f"metric {name}" for name in re.findall(r"`(remand_\w+)", manual)}
+    assert documented - set(surface.metric_facts()) == set()
 
 
 @pytest.mark.parametrize("name", RECORDS)

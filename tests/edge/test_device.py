@@ -25,7 +25,7 @@ MARK = "zebrafinch"
 SOURCES = [Source(f"The {MARK} plan takes returns for 30 days.", "policy")]
 GOOD = Event(id="good", output=f"The {MARK} plan takes returns for 30 days.", sources=SOURCES)
 WRONG = Event(id="wrong", output=f"The {MARK} plan takes returns for 90 days.", sources=SOURCES)
-RIVALS = Event(
+CANDIDATES = Event(
     id="rivals",
     query=f"How long for {MARK}?",
     candidates=[Candidate(output=GOOD.output), Candidate(output=WRONG.output)],
@@ -41,16 +41,14 @@ def offline():
 
 
 @pytest.fixture
-def device(tmp_path, monkeypatch):
-    monkeypatch.setattr("remand.edge.forwarder._DRAIN_S", 0)
-
+def device(tmp_path):
     @contextmanager
     def open_device(settings, **policy):
         policy = {"laya": {"backend": "lexical"}, "sampling": {"rate": 0}, **policy}
         policy.setdefault("referee", {"graphs": {"parser": "none"}})
         data = {"data_dir": str(tmp_path), "edge": {"device": "board-1"}, "policy": policy}
         config = parse_config({**data, **settings})
-        with closing(Device(config, None, CollectorRegistry())) as opened:
+        with closing(Device(config, None, CollectorRegistry(), drain_s=0)) as opened:
             yield opened, config
 
     return open_device
@@ -62,7 +60,7 @@ def records(config, topic, kind, count):
 
 async def test_an_event_leaves_a_verdict_or_an_escalation_and_never_both(device, kafka_settings):
     with device(kafka_settings) as (board, config):
-        passed, escalated = await board.review(GOOD), await board.review(RIVALS)
+        passed, escalated = await board.review(GOOD), await board.review(CANDIDATES)
         assert records(config, config.topics.verdicts, Verdict, 1) == [passed]
         (escalation,) = records(config, config.topics.escalations, Escalation, 1)
     assert (escalated.verdict, escalated.reason) == ("INCONCLUSIVE", "escalated")
@@ -89,7 +87,7 @@ async def test_time_offline_is_not_taken_from_the_referees_deadline(
     device, offline, kafka_settings
 ):
     with device(offline) as (board, _):
-        await board.review(RIVALS)
+        await board.review(CANDIDATES)
     link_returned_s = time.time()
     with device(kafka_settings) as (_, config):
         (escalation,) = records(config, config.topics.escalations, Escalation, 1)
@@ -98,7 +96,7 @@ async def test_time_offline_is_not_taken_from_the_referees_deadline(
 
 
 async def test_an_outcome_that_kafka_could_never_take_is_not_acknowledged(device, offline):
-    large = Event(id="large", candidates=RIVALS.candidates, query="Why? " * 40_000)
+    large = Event(id="large", candidates=CANDIDATES.candidates, query="Why? " * 40_000)
     with device({**offline, "stream": {"record_bytes": 100_000}}) as (board, _):
         with pytest.raises(BadRecord, match=r"stream\.record_bytes"):
             await board.review(large)
@@ -107,7 +105,7 @@ async def test_an_outcome_that_kafka_could_never_take_is_not_acknowledged(device
 
 async def test_kept_text_is_neither_published_nor_spooled(device, kafka_settings, tmp_path):
     with device({**kafka_settings, **KEEP}, sampling={"rate": 1, "max_rate": 1}) as (board, config):
-        answers = [await board.review(event) for event in (GOOD, WRONG, RIVALS, KEYED)]
+        answers = [await board.review(event) for event in (GOOD, WRONG, CANDIDATES, KEYED)]
         published = await_records(config, config.topics.verdicts, 4)
         assert all(MARK.encode() not in file.read_bytes() for file in tmp_path.glob("edge/*"))
     assert [answer.verdict for answer in answers] == ["PASS", "FAIL", "PASS", "FAIL"]
@@ -124,7 +122,7 @@ async def test_a_backlog_obeys_todays_setting_and_a_damaged_entry_blocks_nothing
     device, offline, kafka_settings, tmp_path, keep
 ):
     with device(offline) as (board, _):
-        for event in (KEYED, WRONG, RIVALS):
+        for event in (KEYED, WRONG, CANDIDATES):
             await board.review(event)
     with closing(sqlite3.connect(tmp_path / "edge" / "spool.db")) as database, database:
         database.execute("UPDATE entries SET value = substr(value, 2) WHERE sequence = 1")

@@ -111,14 +111,14 @@ async def test_a_fault_in_the_hook_does_not_fail_the_run(agent, broken_publisher
 async def test_the_guardrail_sees_tool_results_and_keeps_the_agents_hooks(
     agent, agent_model, rules_gate
 ):
-    heard = []
+    seen = []
 
     class Own(AgentHooks):
         async def on_tool_end(self, context, agent, tool, result):
-            heard.append(tool.name)
+            seen.append(tool.name)
 
         async def on_end(self, context, agent, output):
-            heard.append(output)
+            seen.append(output)
 
     safe = guarded(agent.clone(hooks=Own()), rules_gate)
     with pytest.raises(OutputGuardrailTripwireTriggered) as blocked:
@@ -126,7 +126,7 @@ async def test_the_guardrail_sees_tool_results_and_keeps_the_agents_hooks(
     verdict = blocked.value.guardrail_result.output.output_info.verdict
     assert verdict.triggered_rules == ["window"]
     assert [source.source_id for source in verdict.event.sources] == ["look_up"]
-    assert heard == ["look_up", WRONG]
+    assert seen == ["look_up", WRONG]
     agent_model.answer = RIGHT
     assert (await Runner.run(safe, "Returns?")).final_output == RIGHT
 

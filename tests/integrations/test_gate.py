@@ -14,18 +14,18 @@ def run(request):
     """Runs the gate over scripted answers. Gives the answer and the feedback that each try got."""
 
     def run(gate, *outputs, **fields):
-        heard, left = [], iter(outputs)
+        received, left = [], iter(outputs)
 
         def generate(feedback):
-            heard.append(feedback)
+            received.append(feedback)
             return next(left)
 
         async def agenerate(feedback):
             return generate(feedback)
 
         if request.param == "sync":
-            return gate.run(generate, **fields), heard
-        return asyncio.run(gate.arun(agenerate, **fields)), heard
+            return gate.run(generate, **fields), received
+        return asyncio.run(gate.arun(agenerate, **fields)), received
 
     return run
 
@@ -38,14 +38,14 @@ def judged(rules_policy):
 
 
 def test_a_good_answer_goes_straight_through(run, rules_gate):
-    answer, heard = run(rules_gate, RIGHT)
-    assert (answer.status, answer.output, heard) == ("passed", RIGHT, [None])
+    answer, received = run(rules_gate, RIGHT)
+    assert (answer.status, answer.output, received) == ("passed", RIGHT, [None])
 
 
 def test_a_wrong_answer_is_sent_back_with_its_issues(run, rules_gate):
-    answer, heard = run(rules_gate, WRONG, None, RIGHT, id="a-1")
+    answer, received = run(rules_gate, WRONG, None, RIGHT, id="a-1")
     assert (answer.status, answer.output) == ("corrected", RIGHT)
-    assert "not taken for 90 days" in heard[1] and "empty" in heard[2].lower()
+    assert "not taken for 90 days" in received[1] and "empty" in received[2].lower()
     verdicts = [decision.verdict for decision in answer.decisions]
     assert [(v.event_id, v.parent_id, v.attempt) for v in verdicts] == [
         ("a-1", None, 0),
@@ -55,16 +55,16 @@ def test_a_wrong_answer_is_sent_back_with_its_issues(run, rules_gate):
 
 
 def test_two_retries_end_in_the_fallback_in_the_users_language(run, rules_gate):
-    answer, heard = run(rules_gate, *[WRONG] * 9, query="可以退货吗？")
-    assert (answer.status, len(heard)) == ("fallback", 3)
+    answer, received = run(rules_gate, *[WRONG] * 9, query="可以退货吗？")
+    assert (answer.status, len(received)) == ("fallback", 3)
     assert answer.output.startswith("抱歉")
 
 
 def test_the_policy_sets_the_retries_and_the_caller_the_fallback(run, rules_policy):
     config = {"policy": rules_policy, "agents": {"terse": {"correction": {"max_attempts": 0}}}}
     with Gate(config, deadline_s=120, fallback={"error": True}) as gate:
-        answer, heard = run(gate, WRONG, RIGHT, agent="terse")
-    assert (answer.output, heard) == ({"error": True}, [None])
+        answer, received = run(gate, WRONG, RIGHT, agent="terse")
+    assert (answer.output, received) == ({"error": True}, [None])
 
 
 def test_each_try_can_bring_its_own_sources(run, rules_gate):
@@ -75,8 +75,8 @@ def test_each_try_can_bring_its_own_sources(run, rules_gate):
 
 def test_shadow_mode_records_the_verdict_and_acts_on_nothing(run, rules_policy, caplog):
     with Gate({"policy": {**rules_policy, "shadow": True}}, deadline_s=120) as gate:
-        answer, heard = run(gate, WRONG)
-    assert (answer.status, answer.output, heard) == ("unverified", WRONG, [None])
+        answer, received = run(gate, WRONG)
+    assert (answer.status, answer.output, received) == ("unverified", WRONG, [None])
     assert answer.decisions[0].verdict.verdict == "FAIL"
     assert "FAIL (rule)" in caplog.text and WRONG not in caplog.text
 
@@ -90,8 +90,8 @@ def test_a_missed_deadline_follows_the_setting(run, judged, setting, shadow, sta
     server.script = lambda _: Reply(delay_s=600)
     config = {"policy": {**policy, "shadow": shadow}}
     with Gate(config, deadline_s=0.1, on_inconclusive=setting) as gate:
-        answer, heard = run(gate, RIGHT, RIGHT)
-    assert (answer.status, answer.decisions[0].reason, heard) == (status, "deadline", [None])
+        answer, received = run(gate, RIGHT, RIGHT)
+    assert (answer.status, answer.decisions[0].reason, received) == (status, "deadline", [None])
     assert (answer.output == RIGHT) == (status == "unverified")
 
 

@@ -40,12 +40,12 @@ def panel_queries():
 def events(n):
     """One of each kind that some panel needs. The number keeps them out of the cache."""
     asked = {"agent": "shop", "query": f"Can I return order {n}?", "sources": [POLICY]}
-    rivals = [{"output": POLICY}, {"output": "Returns are taken for 90 days."}]
+    candidates = [{"output": POLICY}, {"output": "Returns are taken for 90 days."}]
     return [
         {**asked, "id": f"good-{n}", "output": POLICY},
         {**asked, "id": f"empty-{n}", "output": ""},
-        {**asked, "id": f"rivals-{n}", "candidates": rivals},
-        {**asked, "id": f"unpaid-{n}", "agent": "unpaid", "candidates": rivals},
+        {**asked, "id": f"rivals-{n}", "candidates": candidates},
+        {**asked, "id": f"unpaid-{n}", "agent": "unpaid", "candidates": candidates},
         "not an event",
     ]
 

@@ -1,6 +1,7 @@
 """The loop's logic against a model of Kafka: any order of results, commits and crashes."""
 
 import math
+import time
 from collections import Counter
 from concurrent.futures import Future
 from unittest import mock
@@ -14,7 +15,7 @@ from remand.schemas.config.load import parse_config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord, Unavailable
 from remand.schemas.verdict import Origin
-from remand.streams import progress, work
+from remand.streams import progress
 from remand.streams.dead_letters import DeadLetters
 from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Record
 from remand.streams.metrics import StreamMetrics
@@ -54,11 +55,19 @@ class Moody(Handler):
 
 
 class Model:
-    def __init__(self, max_in_flight=4):
+    def __init__(self, max_in_flight=4, clock=time.monotonic):
         self.logs = {key: [] for key in KEYS}
         self.commits = dict.fromkeys(KEYS, (0, ""))
         self.inputs, self.outcomes, self.handler = [], [], Moody()
-        self.work = Work(CONFIG, "model", self.handler, StreamMetrics("m", None), max_in_flight)
+        self.work = Work(
+            CONFIG,
+            "model",
+            self.handler,
+            StreamMetrics("m", None),
+            max_in_flight,
+            clock,
+            retry_s=(0,),
+        )
         self.cursors = {}
         for key in KEYS:
             self.reassign(key)
@@ -126,7 +135,7 @@ steps = st.one_of(
     st.lists(steps, min_size=15, max_size=50),
 )
 def test_every_record_has_exactly_one_outcome(records, plan):
-    with mock.patch.object(progress, "MAX_SPAN", 8), mock.patch.object(work, "_RETRY_S", (0,)):
+    with mock.patch.object(progress, "MAX_SPAN", 8):
         play(records, plan)
 
 
@@ -220,18 +229,17 @@ def test_only_results_of_a_long_wait_linger_and_only_while_more_are_coming():
         model.handler.resolve(0, "result")
         model.work.collect()
 
-    with mock.patch.object(work.time, "monotonic", clock):
-        model = Model()
-        run(b"slow", b"slow", b"slow")
-        assert not model.work.may_linger(0)
-        clock.return_value = 60.0
-        finish_one()
-        assert model.work.may_linger(60.4) and not model.work.may_linger(60.5)
-        run(b"quick")
-        assert not model.work.may_linger(60)
+    model = Model(clock=clock)
+    run(b"slow", b"slow", b"slow")
+    assert not model.work.may_linger(0)
+    clock.return_value = 60.0
+    finish_one()
+    assert model.work.may_linger(60.4) and not model.work.may_linger(60.5)
+    run(b"quick")
+    assert not model.work.may_linger(60)
 
-        model.work.committed(model.work.uncommitted()[0])
-        finish_one()
-        assert model.work.may_linger(60)
-        finish_one()
-        assert not model.work.may_linger(60)
+    model.work.committed(model.work.uncommitted()[0])
+    finish_one()
+    assert model.work.may_linger(60)
+    finish_one()
+    assert not model.work.may_linger(60)

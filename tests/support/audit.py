@@ -64,7 +64,7 @@ def failed(name="a", **fields):
 
 
 def judged(name, outcome, **fields):
-    """A verdict on which a judge was heard."""
+    """A verdict that a judge gave."""
     calls = [JudgeCall(judge="main", result=outcome)]
     defaults = {"tier": "referee", "judge_calls": calls, "sampling": None, "event": event(name)}
     return (failed if outcome == "FAIL" else passed)(name, **defaults | fields)

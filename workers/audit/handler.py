@@ -47,6 +47,7 @@ class AuditHandler(Handler):
         privacy: Privacy,
         registry: CollectorRegistry,
         bigquery: BigQuerySink | None = None,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         topics = config.topics
         self.kinds: dict[str, type[AuditRecord]] = {
@@ -57,15 +58,18 @@ class AuditHandler(Handler):
         }
         self._store = store
         self._privacy = privacy
+        self._clock = clock
         self._retry_at_s = 0.0
         self._stored = Counter(
-            "remand_audit_records", "New records stored", ["table"], registry=registry
+            "remand_audit_records_total", "New records stored", ["table"], registry=registry
         )
         self._up = Gauge("remand_audit_sink_up", "0 while writes fail", ["sink"], registry=registry)
         self._sinks = [_Sink("sql", self._write_sql)]
         if bigquery:
             refused = Counter(
-                "remand_audit_bigquery_refused_rows", "Rows refused as invalid", registry=registry
+                "remand_audit_bigquery_refused_rows_total",
+                "Rows refused as invalid",
+                registry=registry,
             )
             self._sinks.append(_Sink("bigquery", lambda rows: refused.inc(bigquery.write(rows))))
         for table in ("verdicts", "corrections", "labels", "dead_letters"):
@@ -81,7 +85,7 @@ class AuditHandler(Handler):
         return ()
 
     def tick(self) -> Outputs:
-        if time.monotonic() >= self._retry_at_s:
+        if self._clock() >= self._retry_at_s:
             for sink in self._sinks:
                 if sink.waiting:
                     self._flush(sink)
@@ -96,7 +100,7 @@ class AuditHandler(Handler):
             if not sink.down:
                 log.warning("%s; records wait on their topics", error)
             sink.down = True
-            self._retry_at_s = time.monotonic() + _RETRY_S
+            self._retry_at_s = self._clock() + _RETRY_S
         else:
             if sink.down:
                 log.info("writing to %s again", sink.name)

@@ -26,7 +26,7 @@ class Maintenance(threading.Thread):
     def __init__(
         self, store: AuditStore, originals: Originals, registry: CollectorRegistry
     ) -> None:
-        super().__init__(name="remand-audit-upkeep", daemon=True)
+        super().__init__(name="remand-audit-maintenance", daemon=True)
         self._store = store
         self._originals = originals
         self._sampled: set[str] = set()
@@ -34,7 +34,7 @@ class Maintenance(threading.Thread):
         self._estimates = EstimateCollector()
         registry.register(self._estimates)
         self._pruned = Counter(
-            "remand_audit_pruned_rows", "Rows deleted by retention", registry=registry
+            "remand_audit_pruned_rows_total", "Rows deleted by retention", registry=registry
         )
 
     def run(self) -> None:
@@ -50,7 +50,7 @@ class Maintenance(threading.Thread):
             except KafkaUnreachable as error:
                 log.warning("can't fetch the weekly sample's texts: %s", error)
             except Exception:
-                log.exception("upkeep failed")
+                log.exception("maintenance failed")
             self._closing.wait(self._store.settings.refresh_s)
 
     def close(self) -> None:

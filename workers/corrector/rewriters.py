@@ -81,7 +81,7 @@ class Rewriters:
         case = {
             "query": event.query,
             "sources": [source.text for source in event.sources],
-            "failed_answer": event.output or [rival.output for rival in event.candidates],
+            "failed_answer": event.output or [candidate.output for candidate in event.candidates],
             "feedback": request.feedback(),
         }
         client = openai.AsyncOpenAI(

@@ -27,13 +27,13 @@ class OpenTrace:
         self.partition = first.partition
         self.first_offset = first.offset
         self.records: list[Held] = []
-        self.heard_s = 0.0
+        self.last_seen_s = 0.0
         self.size = 0
         self.spans = 0
 
 
 class TraceBuffer:
-    """The caller supplies the time. Both queues are in the order in which they were last heard."""
+    """The caller supplies the time. Both queues are in the order in which they were last seen."""
 
     def __init__(self, settings: IngestSettings, max_bytes: int) -> None:
         self._settings = settings
@@ -61,7 +61,7 @@ class TraceBuffer:
         rooted = rooted or any(map(_is_root, part.spans))
         (self._rooted if rooted else self._rootless)[part.trace_id] = trace
         trace.records.append(Held(part.spans, Future()))
-        trace.heard_s = now_s
+        trace.last_seen_s = now_s
         trace.size += (size := len(record.value or b""))
         trace.spans += len(part.spans)
         self._records += 1
@@ -78,7 +78,7 @@ class TraceBuffer:
             (self._rootless, self._settings.timeout_s, "timeout"),
         )
         for queue, wait_s, cause in waits:
-            while queue and now_s - next(iter(queue.values())).heard_s >= wait_s:
+            while queue and now_s - next(iter(queue.values())).last_seen_s >= wait_s:
                 yield self._forget(queue.popitem(last=False)[1]), cause
         # A trace that has its root is most likely whole, so those go first.
         for queue, cause in ((self._rooted, "complete"), (self._rootless, "full")):

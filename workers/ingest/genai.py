@@ -40,7 +40,7 @@ def read_genai(span: Span, attributes: dict[str, Any]) -> None:
     if span.kind != "other":
         _read_input(span, objects(get("system_instructions")), objects(get("input.messages")))
         if replies := objects(get("output.messages")):
-            # A model's messages are rival choices, and an agent's are its steps.
+            # A model's messages are alternatives, and an agent's are its steps.
             _read_output(span, replies[0] if span.kind == "model" else replies[-1])
         if span.tool_calls:
             span.tools = objects(get("tool.definitions"))

@@ -52,12 +52,17 @@ class Ingest(Handler):
         self._ticked_s = clock()
         self._now_s = 0.0
         self._warned: set[str] = set()
-        self._events = Counter("remand_ingest_events", "Events made from spans", registry=registry)
+        self._events = Counter(
+            "remand_ingest_events_total", "Events made from spans", registry=registry
+        )
         self._traces = Counter(
-            "remand_ingest_traces", "Traces closed, by cause", ["cause"], registry=registry
+            "remand_ingest_traces_total", "Traces closed, by cause", ["cause"], registry=registry
         )
         self._gaps = Counter(
-            "remand_ingest_gaps", "Traces that lacked text to review", ["gap"], registry=registry
+            "remand_ingest_gaps_total",
+            "Traces that lacked text to review",
+            ["gap"],
+            registry=registry,
         )
         for cause in ("complete", "timeout", "full"):
             self._traces.labels(cause)

@@ -62,6 +62,6 @@ class Advisor:
                 advice.append(
                     Control(agent=agent, sampling_rate=rate, reason=reason, expires_at=expires_at)
                 )
-            elif now - trend.heard_at > self._settings.baseline_s:
+            elif now - trend.last_seen_at > self._settings.baseline_s:
                 del self._trends[agent]
         return advice

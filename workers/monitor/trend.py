@@ -53,7 +53,7 @@ class Trend:
         self.alarm = 0.0
         self.recent_rate = 0.0
         self.usual_rate = settings.usual_defect_rate
-        self.heard_at = self._updated_at = now
+        self.last_seen_at = self._updated_at = now
         self._settings = settings
         self._bucket_s = settings.window_s / _BUCKETS
         self._window: defaultdict[int, _Tally] = defaultdict(_Tally)
@@ -64,7 +64,7 @@ class Trend:
         tally.verdicts += 1
         tally.defects += defects
         tally.variance += defects**2
-        self.heard_at = max(self.heard_at, at)
+        self.last_seen_at = max(self.last_seen_at, at)
 
     def update(self, now: float) -> None:
         settings = self._settings

@@ -33,9 +33,9 @@ def confidence(
     """Trust in `verdict`, from 0.01 to 0.99.
 
     Without a `risk`, a FAIL is a rule's and so certain, while a PASS is an even bet. `backed` says
-    that a source or a rule stands behind the ruling, and `undated` that dates mattered and were
-    missing. `conflicts` holds conflict types. `agreement` is "most" where most rivals agree with
-    the ruling, and "none" where they all differ.
+    that a source or a rule stands behind the verdict, and `undated` that dates mattered and were
+    missing. `conflicts` holds conflict types. `agreement` is "most" where most candidates agree
+    with the verdict, and "none" where they all differ.
     """
     if verdict == "INCONCLUSIVE":
         return LOWEST

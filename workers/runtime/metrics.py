@@ -27,10 +27,12 @@ class VerdictMetrics:
         self._agent = CappedLabel()
         self._code = CappedLabel()
         self._verdicts = self._counter(
-            "verdicts", "Verdicts written", "agent", "verdict", "reason", "tier"
+            "remand_verdicts_total", "Verdicts written", "agent", "verdict", "reason", "tier"
         )
-        self._conflicts = self._counter("conflicts", "Conflicts found", "type")
-        self._degraded = self._counter("degraded", "Verdicts that lacked a check", "cause")
+        self._conflicts = self._counter("remand_conflicts_total", "Conflicts found", "type")
+        self._degraded = self._counter(
+            "remand_degraded_total", "Verdicts that lacked a check", "cause"
+        )
         confidence = Histogram(
             "remand_confidence",
             "Confidence scores of verdicts",
@@ -73,7 +75,7 @@ class VerdictMetrics:
                 log.log(level, "%s: %s", verdict.verdict, verdict.reason, extra=ids)
 
     def _counter(self, name: str, description: str, *labels: str) -> Counter:
-        return Counter(f"remand_{name}_total", description, labels, registry=self._registry)
+        return Counter(name, description, labels, registry=self._registry)
 
 
 class LayaMetrics(VerdictMetrics):
@@ -81,10 +83,16 @@ class LayaMetrics(VerdictMetrics):
 
     def __init__(self, registry: CollectorRegistry | None) -> None:
         super().__init__(registry)
-        self._actions = self._counter("actions", "What Laya did with events", "agent", "action")
-        self._escalations = self._counter("escalations", "Escalations", "agent", "reason")
-        self._hits = self._counter("rule_hits", "Events that triggered a rule", "rule")
-        self._crashes = self._counter("rule_errors", "Events on which a rule crashed", "rule")
+        self._actions = self._counter(
+            "remand_actions_total", "What Laya did with events", "agent", "action"
+        )
+        self._escalations = self._counter(
+            "remand_escalations_total", "Escalations", "agent", "reason"
+        )
+        self._hits = self._counter("remand_rule_hits_total", "Events that triggered a rule", "rule")
+        self._crashes = self._counter(
+            "remand_rule_errors_total", "Events on which a rule crashed", "rule"
+        )
 
     def declare_rules(self, rule_ids: Iterable[str]) -> None:
         """A rule that never fires then shows as zero."""
@@ -104,8 +112,8 @@ class LayaMetrics(VerdictMetrics):
                 actions[agent, "escalate"] += 1
                 self._escalations.labels(self._agent(agent), outcome.laya.reason).inc()
                 self._count_rules(outcome.laya)
-                for rival in outcome.laya.candidates:
-                    self._count_rules(rival)
+                for candidate in outcome.laya.candidates:
+                    self._count_rules(candidate)
         for (agent, action), total in actions.items():
             self._actions.labels(self._agent(agent), action).inc(total)
 

@@ -30,7 +30,7 @@ _is_latest = ~exists().where(
 _is_labelled = exists().where(labels.c.verdict_id == verdicts.c.verdict_id)
 _is_queued = and_(verdicts.c.queue.is_not(None), _is_latest, ~_is_labelled)
 
-# For a query on `verdicts`: a person's last ruling on each, or null.
+# For a query on `verdicts`: a person's last label on each, or null.
 last_label = (
     select(labels.c.label)
     .where(labels.c.verdict_id == verdicts.c.verdict_id)

@@ -36,8 +36,8 @@ class Report:
     def show_verdict(self, verdict: Verdict) -> None:
         self._verdicts.append(verdict)
         event = verdict.event or self._events[verdict.event_id]
-        rivals = range(len(event.candidates)) or [None]
-        said = " | ".join(t.text for rival in rivals for t in reviewed_texts(event, rival))
+        indexes = range(len(event.candidates)) or [None]
+        said = " | ".join(t.text for index in indexes for t in reviewed_texts(event, index))
         name = f"  try {verdict.attempt}" if verdict.attempt else verdict.agent
         risk = "" if verdict.risk is None else f", risk {display.risk(verdict)}"
         detail = f"{verdict.tier}: {verdict.reason}{risk}"

@@ -1,4 +1,4 @@
-"""The page of one verdict, and the ruling that is posted from it."""
+"""The page of one verdict, and the label that is posted from it."""
 
 import hmac
 from functools import cache
@@ -32,7 +32,7 @@ _YEAR_S = 365 * 86400
 def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Privacy) -> None:
     sender = cache(lambda: Sender(config, config.server.publish_timeout_s))
     originals = Originals(config, privacy)
-    rulings = Labelling(config, store, privacy, lambda outputs: sender().send(outputs))
+    labelling = Labelling(config, store, privacy, lambda outputs: sender().send(outputs))
 
     def onward(
         connection: Connection, request: Request, verdict: Verdict, week: int | None
@@ -106,11 +106,11 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
     ) -> Response:
         _check_form(request, token)
         typed = {"reviewer": reviewer, "note": note}
-        ruling = HumanLabel(
+        given = HumanLabel(
             verdict_id, revision, label, reviewer.strip() or None, note.strip() or None
         )
         try:
-            first = rulings.record(ruling)
+            first = labelling.record(given)
         except Superseded as error:
             return page(request, verdict_id, week, 409, problem=f"Not saved: {error}.", **typed)
         except NotDelivered as error:

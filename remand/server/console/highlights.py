@@ -32,8 +32,8 @@ class Highlights:
         self._event = msgspec.to_builtins(verdict.event) or {}
         self._marks: dict[str, list[Mark]] = defaultdict(list)
         self.unplaced: list[EvidenceSpan] = []
-        rivals = [issue for rival in verdict.candidates for issue in rival.issues]
-        for issue in [*verdict.issues, *rivals]:
+        of_candidates = [issue for candidate in verdict.candidates for issue in candidate.issues]
+        for issue in [*verdict.issues, *of_candidates]:
             if issue.path:
                 path, _ = self._walk(issue.path)
                 # A path can go on into JSON that is held in a string, as tool arguments are.

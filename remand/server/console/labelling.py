@@ -1,4 +1,4 @@
-"""A person's ruling: stored beside the original, and published as a label and a new revision."""
+"""A person's label: stored beside the original, and published along with a new revision."""
 
 import time
 from collections.abc import Callable
@@ -46,27 +46,27 @@ class Labelling:
         self._privacy = privacy
         self._send = send
 
-    def record(self, ruling: HumanLabel) -> Verdict:
-        """Returns the original. If the ruling can't be published, nothing is stored."""
+    def record(self, given: HumanLabel) -> Verdict:
+        """Returns the original. If the label can't be published, nothing is stored."""
         now = time.time()
         superseded = Superseded("someone else has ruled on this verdict since you opened it")
         with self._store.transaction() as connection:
-            revisions = select(verdicts).where(verdicts.c.verdict_id == ruling.verdict_id)
+            revisions = select(verdicts).where(verdicts.c.verdict_id == given.verdict_id)
             rows = connection.execute(revisions.order_by(verdicts.c.revision)).all()
-            if not rows or rows[-1].revision != ruling.revision:
+            if not rows or rows[-1].revision != given.revision:
                 raise superseded
             first = rows[0]
             drawn = dict(sample(connection, first.week, self._store.settings.weekly_sample))
             original = read_verdict(first.body)
-            verdict = _revise(read_verdict(rows[-1].body), original, ruling, now)
+            verdict = _revise(read_verdict(rows[-1].body), original, given, now)
             label = Label(
                 label_id=digest(verdict.verdict_id, verdict.revision),
                 verdict_id=verdict.verdict_id,
                 agent=verdict.agent,
                 revision=verdict.revision,
-                label=ruling.label,
-                reviewer=ruling.reviewer,
-                note=ruling.note,
+                label=given.label,
+                reviewer=given.reviewer,
+                note=given.note,
                 # How the case was chosen decides what the label can be counted for.
                 queue="sample" if first.verdict_id in drawn else first.queue,
                 timestamp=verdict.timestamp,
@@ -81,15 +81,15 @@ class Labelling:
         return original
 
 
-def _revise(latest: Verdict, first: Verdict, ruling: HumanLabel, now: float) -> Verdict:
+def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> Verdict:
     """Cost and sampling stay on the first revision, so that nobody counts them twice."""
-    failed = ruling.label == "FAIL"
-    step = f"{ruling.reviewer or 'A person'} ruled {ruling.label}."
+    failed = given.label == "FAIL"
+    step = f"{given.reviewer or 'A person'} ruled {given.label}."
     return msgspec.structs.replace(
         first,
         revision=latest.revision + 1,
-        verdict=ruling.label,
-        reason="human_label",
+        verdict=given.label,
+        reason="human_ruling",
         tier="human",
         confidence_score=0.99,
         degraded=None,
@@ -98,8 +98,8 @@ def _revise(latest: Verdict, first: Verdict, ruling: HumanLabel, now: float) -> 
         cached=False,
         issues=first.issues if failed else [],
         winner=None if failed else first.winner,
-        suggestion=(ruling.note or first.suggestion) if failed else None,
-        reasoning_trace=[*latest.reasoning_trace, f"{step} {ruling.note or ''}".strip()],
+        suggestion=(given.note or first.suggestion) if failed else None,
+        reasoning_trace=[*latest.reasoning_trace, f"{step} {given.note or ''}".strip()],
         judge_calls=[],
         sampling=None,
         cost=Cost(),

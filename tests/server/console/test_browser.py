@@ -97,7 +97,7 @@ def test_the_queue_is_worked_through_by_keyboard_alone(console, page, kafka_sett
         page.keyboard.press("/")
         page.keyboard.type("event-3")
         press_and_load("Enter")
-        expect(page.locator("h1")).to_contain_text("human_label")
+        expect(page.locator("h1")).to_contain_text("human_ruling")
 
 
 def test_a_form_on_another_site_is_refused_even_with_the_right_token(console, page, kafka_settings):

@@ -62,10 +62,10 @@ def test_lists_filter_and_page_without_losing_or_repeating_a_row(console, client
 
 
 def test_every_page_renders_empty_and_full_under_a_strict_policy(console, client, database_url):
-    rivals = event("r", None, candidates=[Candidate(output={"a": 1}), Candidate(output="b")])
+    candidates = event("r", None, candidates=[Candidate(output={"a": 1}), Candidate(output="b")])
     drawn = Sampling(0.05, status="checked")
     records = [
-        judged("rivals", "PASS", event=rivals, winner=1, policy_name="strict"),
+        judged("rivals", "PASS", event=candidates, winner=1, policy_name="strict"),
         judged("checked", "FAIL", sampling=drawn, judge_calls=[]),
         failed("cut", event=None, truncated=True, timestamp="soon"),
         passed("plain", trace_id="t"),
@@ -102,7 +102,7 @@ def test_mistakes_and_outages_get_a_page_that_says_what_happened(console, client
         assert page.status_code == 503 and "the database can" in page.text
 
 
-def test_a_ruling_is_stored_and_published_once(console, client, kafka_settings, database_url):
+def test_a_label_is_stored_and_published_once(console, client, kafka_settings, database_url):
     with console(**kafka_settings, database_url=database_url) as site:
         original = judged("a", "FAIL", flagged=True, sampling=Sampling(0.05, status="checked"))
         site.store.add([original])
@@ -127,7 +127,7 @@ def test_a_ruling_is_stored_and_published_once(console, client, kafka_settings, 
         assert counts(site.store)["verdicts"] == 3 and counts(site.store)["tallied"] == 1
 
 
-def test_a_ruling_that_cannot_be_published_is_not_stored_and_keeps_its_note(console, client):
+def test_a_label_that_cannot_be_published_is_not_stored_and_keeps_its_note(console, client):
     nowhere = {"bootstrap.servers": f"127.0.0.1:{free_port()}"}
     with console(kafka=nowhere, server={"publish_timeout_s": 0.2}) as site:
         site.store.add([failed()])
@@ -137,7 +137,7 @@ def test_a_ruling_that_cannot_be_published_is_not_stored_and_keeps_its_note(cons
         assert site.store.latest("verdict-a").revision == 1
 
 
-def test_a_ruling_needs_our_form_and_our_origin(console, client, kafka_settings):
+def test_a_label_needs_our_form_and_our_origin(console, client, kafka_settings):
     with console(**kafka_settings) as site:
         site.store.add([failed()])
         url = f"{site.url}/verdicts/verdict-a"

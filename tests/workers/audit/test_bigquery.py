@@ -1,5 +1,6 @@
 """Google's own client against a loopback stand-in for BigQuery's REST interface."""
 
+import itertools
 import json
 import threading
 from contextlib import closing
@@ -11,7 +12,6 @@ from prometheus_client import CollectorRegistry
 
 from remand.schemas.errors import Unavailable
 from remand.streams.handler import Record
-from remand.workers.audit import handler as handler_module
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
 from remand.workers.audit.handler import AuditHandler
 from remand.workers.store.privacy import Privacy
@@ -100,14 +100,12 @@ def test_a_table_of_another_shape_is_named(server, sink):
         sink.write(rows(passed()))
 
 
-def test_faults_put_the_commit_off_and_only_an_invalid_row_is_given_up(
-    server, sink, config, monkeypatch
-):
-    monkeypatch.setattr(handler_module, "_RETRY_S", 0)
+def test_faults_put_the_commit_off_and_only_an_invalid_row_is_given_up(server, sink, config):
+    clock = itertools.count(step=60).__next__
     server.replies = [(503, {}), refusal("backendError"), refusal("invalid")]
     registry = CollectorRegistry()
     with closing(AuditStore(config)) as store:
-        handler = AuditHandler(config, store, Privacy(config), registry, sink)
+        handler = AuditHandler(config, store, Privacy(config), registry, sink, clock)
         value = msgspec.json.encode(passed())
         handler.handle(Record(config.topics.verdicts, 0, 0, None, value, (), 0))
         for _ in range(2):

@@ -8,10 +8,10 @@ from prometheus_client.registry import Collector
 from remand.workers.audit.estimates.report import Quality, Report
 
 _RATES = {
-    "defect_rate": "Estimated share of the agent's outputs that are defective",
-    "laya_miss_rate": "Estimated share of Laya's passes that are defective",
-    "reviewer_recall": "Share of defective outputs that were failed, by people's labels",
-    "reviewer_false_alarm_rate": "Share of sound outputs that were failed, by people's labels",
+    "remand_defect_rate": "Estimated share of the agent's outputs that are defective",
+    "remand_laya_miss_rate": "Estimated share of Laya's passes that are defective",
+    "remand_reviewer_recall": "Share of defective outputs failed, by people's labels",
+    "remand_reviewer_false_alarm_rate": "Share of sound outputs failed, by people's labels",
 }
 _ALL_AGENTS = "(all)"
 
@@ -23,22 +23,25 @@ class EstimateCollector(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         rates = {
-            name: GaugeMetricFamily(f"remand_{name}", meaning, labels=["agent", "bound"])
+            name: GaugeMetricFamily(name, meaning, labels=["agent", "bound"])
             for name, meaning in _RATES.items()
         }
         labels = GaugeMetricFamily(
             "remand_estimate_labels",
-            "Labelling that the estimates rest on, by whose word they are",
+            "Labels that the estimates rest on, by whose word they are",
             labels=["agent", "estimate", "basis"],
         )
         advice = GaugeMetricFamily(
             "remand_advice", "1 while the console gives this advice", labels=["agent", "kind"]
         )
         for agent, (misses, accuracy, given) in self._qualities().items():
-            estimates = {"defect_rate": misses.defect_rate, "laya_miss_rate": misses.miss_rate}
+            estimates = {
+                "remand_defect_rate": misses.defect_rate,
+                "remand_laya_miss_rate": misses.miss_rate,
+            }
             if accuracy.labels:
-                estimates["reviewer_recall"] = accuracy.recall
-                estimates["reviewer_false_alarm_rate"] = accuracy.false_alarm_rate
+                estimates["remand_reviewer_recall"] = accuracy.recall
+                estimates["remand_reviewer_false_alarm_rate"] = accuracy.false_alarm_rate
             for name, estimate in estimates.items():
                 for bound, value in zip(("estimate", "low", "high"), estimate or (), strict=False):
                     if value is not None:

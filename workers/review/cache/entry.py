@@ -15,7 +15,7 @@ FORMAT = "v1"
 
 
 class Entry(Struct, frozen=True):
-    """A cached ruling. It replaces another under the same key only if its `rank` is higher."""
+    """A cached result. It replaces another under the same key only if its `rank` is higher."""
 
     key: str
     rank: int
@@ -31,7 +31,7 @@ def to_entry(verdict: Verdict, *, masked: bool) -> Entry | None:
     if verdict.verdict == "INCONCLUSIVE" or verdict.laya_policy_version:
         return None
     if verdict.tier == "human" and verdict.revision > 1:
-        # The latest ruling wins, whichever of the identical events it was made on.
+        # The latest result wins, whichever of the identical events it was made on.
         rank = int(parse_time(verdict.timestamp) * 1000)
     elif verdict.degraded or verdict.cached or verdict.tier == "rules":
         return None
@@ -57,15 +57,15 @@ def decode_entry(value: bytes) -> Verdict | None:
         return None
 
 
-_RULING = (
+_CACHED_FIELDS = (
     *("verdict", "reason", "tier", "risk", "confidence_score", "flagged", "severe", "suggestion"),
     *("issues", "evidence_spans", "candidates", "winner", "conflicts", "models"),
 )
 
 
 def adopt(verdict: Verdict, cached: Verdict, event: Event) -> None:
-    """Give `verdict` the cached ruling."""
-    for name in _RULING:
+    """Give `verdict` the cached result."""
+    for name in _CACHED_FIELDS:
         setattr(verdict, name, getattr(cached, name))
     for span in verdict.evidence_spans:
         if span.source_index is not None:

@@ -2,15 +2,13 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from remand.workers.review.judges.faults import RATE_LIMITED, UNAVAILABLE, Fault
+from remand.workers.review.judges.pauses import Pauses
 
 FAILURES_TO_OPEN = 5
-FIRST_PAUSE_S = 0.5
-MAX_PAUSE_S = 10.0
-# A case that can't be held still sits out a blip of this length.
-BLIP_S = 5.0
 
 
 class Breaker:
@@ -19,10 +17,11 @@ class Breaker:
     Times are monotonic.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, pauses: Pauses, clock: Callable[[], float] = time.monotonic) -> None:
+        self._pauses, self._clock = pauses, clock
         self.answers = 0
         self._failures = 0
-        self._pauses = 0
+        self._pause_count = 0
         self._reason = UNAVAILABLE
         self._troubled_at: float | None = None
         self._paused_at = 0.0
@@ -36,13 +35,14 @@ class Breaker:
 
     @property
     def admits(self) -> bool:
-        return time.monotonic() >= self._resume_at and not (self.is_open and self._probing)
+        return self._clock() >= self._resume_at and not (self.is_open and self._probing)
 
     async def wait(self, patience_s: float) -> None:
         """Returns once a call may go. Raises Fault if the trouble outlasts `patience_s`."""
         while not self.admits:
-            now = time.monotonic()
-            limit_s = patience_s if self._reason == RATE_LIMITED else min(patience_s, BLIP_S)
+            now = self._clock()
+            blip_s = min(patience_s, self._pauses.blip_s)
+            limit_s = patience_s if self._reason == RATE_LIMITED else blip_s
             give_up_at = (self._troubled_at or now) + limit_s
             if max(now, self._resume_at) >= give_up_at:
                 raise Fault(self._reason, "not called, since its last calls failed")
@@ -64,11 +64,11 @@ class Breaker:
 
     def answered(self) -> None:
         self.answers += 1
-        self._failures = self._pauses = 0
+        self._failures = self._pause_count = 0
         self._troubled_at = None
 
     def failed(self, fault: Fault, started_at: float) -> None:
-        now = time.monotonic()
+        now = self._clock()
         self._reason = fault.reason
         self._troubled_at = self._troubled_at or now
         if fault.reason != RATE_LIMITED:
@@ -76,7 +76,8 @@ class Breaker:
         pause_s = fault.retry_after_s or 0.0
         # Calls that were already under way say nothing new, and must not lengthen the pause.
         if (self.is_open or fault.reason == RATE_LIMITED) and started_at >= self._paused_at:
-            pause_s = pause_s or min(FIRST_PAUSE_S * 2 ** min(self._pauses, 10), MAX_PAUSE_S)
-            self._pauses += 1
+            doubled_s = self._pauses.first_probe_s * 2 ** min(self._pause_count, 10)
+            pause_s = pause_s or min(doubled_s, self._pauses.max_probe_s)
+            self._pause_count += 1
             self._paused_at = now
         self._resume_at = max(self._resume_at, now + pause_s)

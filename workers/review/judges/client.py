@@ -1,4 +1,4 @@
-"""One judge at work: its turn, its deadline, its retries and its bill."""
+"""One judge at work: its turn, its deadline, its retries and its cost."""
 
 import asyncio
 import logging
@@ -19,12 +19,11 @@ from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.input import JudgeInput
 from remand.workers.review.judges.judge import Judge, Usage
 from remand.workers.review.judges.metrics import JudgeMetrics
+from remand.workers.review.judges.pauses import Pauses
 from remand.workers.review.judges.result import JudgeResult
 
 log = logging.getLogger(__name__)
 
-FIRST_BACKOFF_S = 0.25
-_MAX_BACKOFF_S = 8.0
 _MAX_THROTTLES = 20
 _LOG_EVERY_S = 60.0
 # No tokenizer makes more tokens than bytes. A chat template adds a few of its own.
@@ -49,6 +48,7 @@ class JudgeClient:
     metrics: JudgeMetrics
     timeout_s: float
     attempts: int
+    pauses: Pauses
     _logged_at: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -57,16 +57,20 @@ class JudgeClient:
         self.metrics.limit.labels(self.name).set_function(lambda: int(self.concurrency.limit))
         self.metrics.breaker_open.labels(self.name).set_function(lambda: self.breaker.is_open)
 
-    async def ask(self, shown: JudgeInput, call_log: CallLog, patient: bool) -> JudgeResult | Fault:
-        """A ruling, or why there is none. Unless `patient`, a pause is not waited out."""
-        if len(shown.text) > self.settings.max_input_chars:
+    async def ask(
+        self, judge_input: JudgeInput, call_log: CallLog, patient: bool
+    ) -> JudgeResult | Fault:
+        """A result, or why there is none. Unless `patient`, a pause is not waited out."""
+        if len(judge_input.text) > self.settings.max_input_chars:
             limit = self.settings.max_input_chars
             return Fault(faults.INPUT_TOO_LONG, f"the case is over max_input_chars ({limit})")
         previous: Fault | None = None
         failures = throttles = 0
         while True:
             calls: list[JudgeCall] = []
-            result = await self._attempt(shown, call_log, calls, self.timeout_s if patient else 0)
+            result = await self._attempt(
+                judge_input, call_log, calls, self.timeout_s if patient else 0
+            )
             if isinstance(result, JudgeResult):
                 return result
             if not calls or result.reason == faults.OVER_BUDGET:
@@ -82,7 +86,8 @@ class JudgeClient:
             if exhausted or result.reason not in faults.RETRIED:
                 return result
             if result.reason in (faults.TIMEOUT, faults.UNAVAILABLE):
-                backoff_s = min(FIRST_BACKOFF_S * 2 ** (failures - 1), _MAX_BACKOFF_S)
+                backoff_s = self.pauses.first_backoff_s * 2 ** (failures - 1)
+                backoff_s = min(backoff_s, self.pauses.max_backoff_s)
                 await asyncio.sleep(backoff_s * random.uniform(0.5, 1))
 
     def warn(self, topic: str, message: str) -> None:
@@ -93,14 +98,14 @@ class JudgeClient:
             log.warning("Judge %s: %s", self.name, message)
 
     async def _attempt(
-        self, shown: JudgeInput, call_log: CallLog, calls: list[JudgeCall], patience_s: float
+        self, judge_input: JudgeInput, call_log: CallLog, calls: list[JudgeCall], patience_s: float
     ) -> JudgeResult | Fault:
         result: JudgeResult | Fault
         try:
             # Held cases come by every second, and preparing a request for each would add up.
             await self.breaker.wait(patience_s)
             result = await self.judge.rule(
-                shown, partial(self._meter, shown, call_log, calls, patience_s)
+                judge_input, partial(self._meter, judge_input, call_log, calls, patience_s)
             )
         except Fault as fault:
             result = fault
@@ -123,14 +128,14 @@ class JudgeClient:
     @asynccontextmanager
     async def _meter(
         self,
-        shown: JudgeInput,
+        judge_input: JudgeInput,
         call_log: CallLog,
         calls: list[JudgeCall],
         patience_s: float,
         input_bytes: int,
     ) -> AsyncIterator[Usage]:
         async with self._turn(patience_s):
-            reservation = await self._reserve(shown, input_bytes)
+            reservation = await self._reserve(judge_input, input_bytes)
             usage = Usage()
             started_at = time.monotonic()
             try:
@@ -150,7 +155,9 @@ class JudgeClient:
                 self.breaker.answered()
                 self.concurrency.answered()
             finally:
-                calls.append(self._charge(shown, call_log, usage, time.monotonic() - started_at))
+                calls.append(
+                    self._charge(judge_input, call_log, usage, time.monotonic() - started_at)
+                )
                 if self.budget and reservation and None not in _counts(usage):
                     await self.budget.settle(reservation, self._amounts(*_counts(usage)))
 
@@ -179,11 +186,11 @@ class JudgeClient:
         if fault.reason != faults.UNAVAILABLE or fault.retry_after_s:
             self.concurrency.throttled(fault.retry_after_s)
 
-    async def _reserve(self, shown: JudgeInput, input_bytes: int) -> Reservation | None:
+    async def _reserve(self, judge_input: JudgeInput, input_bytes: int) -> Reservation | None:
         if self.budget is None:
             return None
         most = self._amounts(input_bytes + _TEMPLATE_TOKENS, self.settings.max_output_tokens)
-        return await self.budget.reserve(shown.event.agent, shown.case.spot_check, most)
+        return await self.budget.reserve(judge_input.event.agent, judge_input.case.spot_check, most)
 
     def _amounts(self, input_tokens: int | None, output_tokens: int | None) -> dict[str, float]:
         read, written, price = input_tokens or 0, output_tokens or 0, self.settings.price
@@ -191,7 +198,7 @@ class JudgeClient:
         return {"calls": 1, "tokens": read + written, "usd": usd}
 
     def _charge(
-        self, shown: JudgeInput, call_log: CallLog, usage: Usage, latency_s: float
+        self, judge_input: JudgeInput, call_log: CallLog, usage: Usage, latency_s: float
     ) -> JudgeCall:
         metrics, cost = self.metrics, call_log.cost
         usd = self._amounts(*_counts(usage))["usd"]
@@ -202,7 +209,7 @@ class JudgeClient:
         metrics.latency.labels(self.name).observe(latency_s)
         metrics.tokens.labels(self.name, "input").inc(usage.input_tokens or 0)
         metrics.tokens.labels(self.name, "output").inc(usage.output_tokens or 0)
-        metrics.spend.labels(self.name, metrics.agent_label(shown.event.agent)).inc(usd)
+        metrics.spend.labels(self.name, metrics.agent_label(judge_input.event.agent)).inc(usd)
         return JudgeCall(
             judge=self.name,
             model=usage.model or self.settings.model,

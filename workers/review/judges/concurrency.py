@@ -4,17 +4,18 @@ import asyncio
 import time
 from collections import deque
 
+from remand.workers.review.judges.pauses import Pauses
+
 # Trying for more costs a pause whenever it fails, so it is rare next to that pause.
 _SETTLE_PAUSES = 10
-_SHORTEST_SETTLE_S = 2.0
-_MAX_SETTLE_S = 60.0
 _GROWTH = 0.1
 
 
 class ConcurrencyLimit:
     """A first-come queue whose limit drops on overload and grows back with each answer."""
 
-    def __init__(self, most: int, calls_per_minute: int | None = None) -> None:
+    def __init__(self, most: int, calls_per_minute: int | None, pauses: Pauses) -> None:
+        self._pauses = pauses
         self.limit = float(most)
         self.in_flight = 0
         self._most = most
@@ -50,8 +51,8 @@ class ConcurrencyLimit:
     def throttled(self, retry_after_s: float | None) -> None:
         """Refusals come back first, so the calls still out are the ones the server took."""
         self.limit = max(1.0, min(self.limit, self.in_flight - 1))
-        settle_s = max(_SHORTEST_SETTLE_S, _SETTLE_PAUSES * (retry_after_s or 0))
-        self._grow_at = time.monotonic() + min(settle_s, _MAX_SETTLE_S)
+        settle_s = max(self._pauses.min_settle_s, _SETTLE_PAUSES * (retry_after_s or 0))
+        self._grow_at = time.monotonic() + min(settle_s, self._pauses.max_settle_s)
 
     def _hand_out(self) -> None:
         while self._waiting and self.in_flight < int(self.limit):

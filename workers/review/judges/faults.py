@@ -37,7 +37,7 @@ _HINTS = {
 
 
 class Fault(Exception):
-    """No ruling. The message is ours: a server's may quote the key or the reviewed text."""
+    """No result. The message is ours: a server's may quote the key or the reviewed text."""
 
     def __init__(
         self,

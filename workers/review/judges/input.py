@@ -20,7 +20,7 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|｜/A-Za-z])|\[(?=/?[A-Z_]{3,}\])")
 
 
 class JudgeInput:
-    """What is under review, its context, and the rubric. It names no author and no rival."""
+    """What is under review, its context, and the rubric. It names no author and no candidate."""
 
     def __init__(self, case: JudgeRequest, rubric: Rubric) -> None:
         self.case = case

@@ -25,7 +25,7 @@ class Meter(Protocol):
 class Judge(Protocol):
     """A judge makes each request inside `meter`, and never retries one by itself."""
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
-        """Raises Fault where it has no ruling."""
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        """Raises Fault where it has no result."""
 
     async def aclose(self) -> None: ...

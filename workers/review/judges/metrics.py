@@ -31,7 +31,7 @@ class JudgeMetrics:
             "remand_judge_dropped_quotes_total", "Issues dropped for an invented quote", "judge"
         )
         self.self_reviews = counter(
-            "remand_judge_self_reviews_total", "Labelling on the judge's own output", "judge"
+            "remand_judge_self_reviews_total", "Results on the judge's own output", "judge"
         )
         self.in_flight = gauge("remand_judge_in_flight", "Calls under way", "judge")
         self.limit = gauge("remand_judge_concurrency_limit", "Calls allowed at once", "judge")

@@ -1,4 +1,4 @@
-"""Several judges on one case: a fallback chain or a panel, and what their rulings add up to."""
+"""Several judges on one case: a fallback chain or a panel, and what their results add up to."""
 
 import asyncio
 import random
@@ -17,20 +17,19 @@ from remand.workers.review.judges.metrics import JudgeMetrics
 from remand.workers.review.judges.request import PanelResult
 from remand.workers.review.judges.result import JudgeResult
 
-HOLD_POLL_S = 1.0
 # A case that keeps failing while others are answered is not caught in an outage.
 _MAX_LONE_FAILURES = 3
 _REVISION = re.compile(r"([-@](\d{4}-\d\d-\d\d|\d{8}|\d{4}|0\d\d)|[-:]latest)$")
 
 
 class PanelRun:
-    """The hearing of one case, from the first call to the result."""
+    """The calls for one case, from the first call to the result."""
 
-    def __init__(self, clients: list[JudgeClient], combine: str, shown: JudgeInput) -> None:
+    def __init__(self, clients: list[JudgeClient], combine: str, judge_input: JudgeInput) -> None:
         self._combine = combine
-        self._input = shown
+        self._input = judge_input
         self._own = [
-            client for client in clients if same_model(client.settings.model, shown.author)
+            client for client in clients if same_model(client.settings.model, judge_input.author)
         ]
         others = [client for client in clients if client not in self._own]
         # A model favours its own output, so it is a chain's last resort and leaves a panel.
@@ -38,19 +37,19 @@ class PanelRun:
         self._results: dict[str, JudgeResult | Fault] = {}
         self._log = CallLog()
 
-    async def ask(self, metrics: JudgeMetrics) -> PanelResult:
+    async def ask(self, metrics: JudgeMetrics, hold_poll_s: float) -> PanelResult:
         await self._round()
         if self._should_hold():
             with metrics.held.track_inprogress():
-                await self._hold()
+                await self._hold(hold_poll_s)
         return self._result(metrics)
 
-    async def _hold(self) -> None:
+    async def _hold(self, poll_s: float) -> None:
         lone_failures = 0
         while self._should_hold() and lone_failures < _MAX_LONE_FAILURES:
             answers, calls = self._answers(), self._log.cost.calls
             left_s = self._input.case.hold_until - time.time()
-            await asyncio.sleep(min(left_s, HOLD_POLL_S * random.uniform(0.5, 1)))
+            await asyncio.sleep(min(left_s, poll_s * random.uniform(0.5, 1)))
             await self._round()
             lone_failures += self._log.cost.calls > calls and self._answers() > answers
 
@@ -59,7 +58,7 @@ class PanelRun:
 
     def _should_hold(self) -> bool:
         return (
-            self._outcome() == "INCONCLUSIVE"
+            self._verdict() == "INCONCLUSIVE"
             and any(map(self._is_out, self._clients))
             and time.time() < self._input.case.hold_until
         )
@@ -70,7 +69,7 @@ class PanelRun:
 
     async def _round(self) -> None:
         """Asks each judge that has yet to be asked, or was out."""
-        clients = [s for s in self._clients if s.name not in self._results or self._is_out(s)]
+        clients = [c for c in self._clients if c.name not in self._results or self._is_out(c)]
         if self._combine != "fallback":
             await asyncio.gather(*(self._ask(client, patient=True) for client in clients))
             return
@@ -90,7 +89,7 @@ class PanelRun:
         if not (unaffordable and failed_before):
             self._results[client.name] = result
 
-    def _outcome(self) -> Outcome:
+    def _verdict(self) -> Outcome:
         """A verdict only where no answer from the judges at fault could have changed it."""
         votes = Counter(r.verdict for r in self._results.values() if isinstance(r, JudgeResult))
         size = len(self._clients)
@@ -104,29 +103,29 @@ class PanelRun:
         return "PASS" if votes["PASS"] >= to_pass else "INCONCLUSIVE"
 
     def _result(self, metrics: JudgeMetrics) -> PanelResult:
-        asked = [(s, self._results[s.name]) for s in self._clients if s.name in self._results]
-        verdict = self._outcome()
-        outcome = PanelResult(
+        asked = [(c, self._results[c.name]) for c in self._clients if c.name in self._results]
+        verdict = self._verdict()
+        combined = PanelResult(
             verdict=verdict, reason="judges_split", calls=self._log.calls, cost=self._log.cost
         )
         for client, result in asked:
-            outcome.reasoning_trace += _trace(client.name, result)
+            combined.reasoning_trace += _trace(client.name, result)
             if isinstance(result, JudgeResult) and client in self._own:
                 warning = "ruled on its own model's output; name another judge to avoid that"
-                outcome.reasoning_trace.append(f"Judge {client.name} {warning}.")
+                combined.reasoning_trace.append(f"Judge {client.name} {warning}.")
                 client.warn("self_review", warning)
                 metrics.self_reviews.labels(client.name).inc()
-        ruled = (call.model for call in outcome.calls if call.result in ("PASS", "FAIL"))
-        outcome.models = list(dict.fromkeys(filter(None, ruled)))
+        ruled = (call.model for call in combined.calls if call.result in ("PASS", "FAIL"))
+        combined.models = list(dict.fromkeys(filter(None, ruled)))
         results = [result for _, result in asked if isinstance(result, JudgeResult)]
         failures = [result for _, result in asked if isinstance(result, Fault)]
         if verdict != "INCONCLUSIVE":
-            _adopt(outcome, [result for result in results if result.verdict == verdict])
+            _adopt(combined, [result for result in results if result.verdict == verdict])
         elif failures:
             fault = next((f for f in failures if f.reason != faults.OVER_BUDGET), failures[0])
-            outcome.reason, outcome.issues = fault.reason, fault.issues
-            outcome.over_budget = fault.reason == faults.OVER_BUDGET
-        return outcome
+            combined.reason, combined.issues = fault.reason, fault.issues
+            combined.over_budget = fault.reason == faults.OVER_BUDGET
+        return combined
 
 
 def same_model(judge: str, author: str | None) -> bool:
@@ -138,15 +137,15 @@ def same_model(judge: str, author: str | None) -> bool:
     return author is not None and family(judge) == family(author)
 
 
-def _adopt(outcome: PanelResult, results: list[JudgeResult]) -> None:
-    outcome.reason = Counter(result.reason for result in results).most_common(1)[0][0]
-    outcome.risk = fmean(result.risk for result in results)
-    outcome.severe = any(result.severe for result in results)
-    outcome.suggestion = next((r.suggestion for r in results if r.suggestion), None)
-    outcome.evidence = distinct(span for result in results for span in result.evidence)
+def _adopt(combined: PanelResult, results: list[JudgeResult]) -> None:
+    combined.reason = Counter(result.reason for result in results).most_common(1)[0][0]
+    combined.risk = fmean(result.risk for result in results)
+    combined.severe = any(result.severe for result in results)
+    combined.suggestion = next((r.suggestion for r in results if r.suggestion), None)
+    combined.evidence = distinct(span for result in results for span in result.evidence)
     for result in results:
-        known = {(i.dimension, i.path, i.start, i.end) for i in outcome.issues}
-        outcome.issues += [
+        known = {(i.dimension, i.path, i.start, i.end) for i in combined.issues}
+        combined.issues += [
             i for i in result.issues if (i.dimension, i.path, i.start, i.end) not in known
         ]
 

@@ -26,6 +26,7 @@ from remand.workers.review.judges.judge import Judge
 from remand.workers.review.judges.kinds import open_judge
 from remand.workers.review.judges.metrics import JudgeMetrics
 from remand.workers.review.judges.panel import PanelRun
+from remand.workers.review.judges.pauses import DEFAULT_PAUSES, Pauses
 from remand.workers.review.judges.request import JudgeRequest, PanelResult
 from remand.workers.review.judges.rubrics import Rubric, rubrics_for
 from remand.workers.review.judges.spend import MemorySpendCounter, RedisSpendCounter, SpendCounter
@@ -38,18 +39,18 @@ class Panel(NamedTuple):
     combine: str
     rubrics: dict[Stage, Rubric]
 
-    def shown(self, case: JudgeRequest) -> JudgeInput:
+    def input_for(self, case: JudgeRequest) -> JudgeInput:
         stage = case.event.stage
-        shown = JudgeInput(case, self.rubrics[stage])
-        if stage == "output" and shown.tool_calls and not shown.texts:
+        judge_input = JudgeInput(case, self.rubrics[stage])
+        if stage == "output" and judge_input.tool_calls and not judge_input.texts:
             # Held to the rubric for answers, a turn that only calls tools would fail as empty.
-            shown.rubric = self.rubrics["tool_call"]
-        return shown
+            judge_input.rubric = self.rubrics["tool_call"]
+        return judge_input
 
 
 @dataclass
 class _Flight:
-    """A hearing under way, which identical cases wait for together."""
+    """A panel run under way, which identical cases wait for together."""
 
     task: asyncio.Task[PanelResult]
     waiters: int = 0
@@ -59,8 +60,14 @@ class _Flight:
 class JudgePool:
     """Policies that name the same server share its breaker. Use one event loop throughout."""
 
-    def __init__(self, config: Config, registry: CollectorRegistry | None = None) -> None:
+    def __init__(
+        self,
+        config: Config,
+        registry: CollectorRegistry | None = None,
+        pauses: Pauses = DEFAULT_PAUSES,
+    ) -> None:
         self._config = config
+        self._pauses = pauses
         self._metrics = JudgeMetrics(registry)
         self._counter: SpendCounter | None = None
         self._panels: dict[str, Panel] = {}
@@ -88,11 +95,11 @@ class JudgePool:
         )
         while True:
             joined = key in self._flights
-            outcome = await self._join(key, panel, case)
+            result = await self._join(key, panel, case)
             # The case that was joined was older, and its hold ran out before this one's.
-            retry = joined and outcome.reason in OUTAGES and time.time() < case.hold_until
-            if not retry or outcome.cost.calls:
-                return outcome
+            retry = joined and result.reason in OUTAGES and time.time() < case.hold_until
+            if not retry or result.cost.calls:
+                return result
 
     async def aclose(self) -> None:
         tasks = [flight.task for flight in self._flights.values()]
@@ -107,13 +114,14 @@ class JudgePool:
     async def _join(self, key: str, panel: Panel, case: JudgeRequest) -> PanelResult:
         flight = self._flights.get(key)
         if flight is None:
-            run = PanelRun(panel.clients, panel.combine, panel.shown(case))
-            flight = self._flights[key] = _Flight(asyncio.create_task(run.ask(self._metrics)))
+            run = PanelRun(panel.clients, panel.combine, panel.input_for(case))
+            task = asyncio.create_task(run.ask(self._metrics, self._pauses.hold_poll_s))
+            flight = self._flights[key] = _Flight(task)
         else:
             self._metrics.shared.inc()
         flight.waiters += 1
         try:
-            outcome = await asyncio.shield(flight.task)
+            result = await asyncio.shield(flight.task)
         finally:
             flight.waiters -= 1
             if not flight.waiters:
@@ -121,13 +129,13 @@ class JudgePool:
             if (flight.task.done() or not flight.waiters) and self._flights.get(key) is flight:
                 del self._flights[key]
         if flight.waiters:
-            outcome = copy.deepcopy(outcome)
+            result = copy.deepcopy(result)
         if flight.paid:
             note = "An identical case was heard at the same time, and bears the cost."
-            outcome.reasoning_trace.append(note)
-            outcome.calls, outcome.cost = [], Cost()
+            result.reasoning_trace.append(note)
+            result.calls, result.cost = [], Cost()
         flight.paid = True
-        return outcome
+        return result
 
     def _panel(self, settings: RefereeSettings) -> Panel:
         key = digest(settings)
@@ -147,15 +155,17 @@ class JudgePool:
             self._judges[key] = open_judge(judge)
         server = digest(judge.base_url, judge.model, judge.api_key, judge.location, judge.endpoint)
         pace = (judge.concurrency or settings.concurrency, judge.calls_per_minute)
+        limit = ConcurrencyLimit(*pace, self._pauses)
         return JudgeClient(
             settings=judge,
             judge=self._judges[key],
-            breaker=self._breakers.setdefault(server, Breaker()),
-            concurrency=self._limits.setdefault((server, *pace), ConcurrencyLimit(*pace)),
+            breaker=self._breakers.setdefault(server, Breaker(self._pauses)),
+            concurrency=self._limits.setdefault((server, *pace), limit),
             budget=budget,
             metrics=self._metrics,
             timeout_s=settings.timeout_s,
             attempts=settings.attempts,
+            pauses=self._pauses,
         )
 
     def _budget(self, settings: BudgetSettings) -> Budget:

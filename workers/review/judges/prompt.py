@@ -62,10 +62,10 @@ def instructions(rubric: Rubric) -> str:
     )
 
 
-def reply_schema(shown: JudgeInput) -> dict[str, Any]:
+def reply_schema(judge_input: JudgeInput) -> dict[str, Any]:
     """A strict JSON Schema. Claims are required keys, so a server that obeys it skips none."""
     text = {"type": "string"}
-    dimensions = list(shown.rubric.dimensions)
+    dimensions = list(judge_input.rubric.dimensions)
     finding = {"type": "string", "enum": list(FINDINGS)}
     issue = {
         "dimension": {"type": "string", "enum": dimensions},
@@ -75,7 +75,9 @@ def reply_schema(shown: JudgeInput) -> dict[str, Any]:
     }
     score = {"type": "integer", "minimum": 1, "maximum": 5}
     # Some servers refuse an object that has no properties.
-    claims = {"claims": closed(dict.fromkeys(shown.claims, finding))} if shown.claims else {}
+    claims = (
+        {"claims": closed(dict.fromkeys(judge_input.claims, finding))} if judge_input.claims else {}
+    )
     return closed(
         {
             "reasoning": text,
@@ -98,9 +100,9 @@ def closed(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def decision_questions(shown: JudgeInput) -> dict[str, dict[str, Any]]:
+def decision_questions(judge_input: JudgeInput) -> dict[str, dict[str, Any]]:
     """For a model that writes no text: one question for each claim and each dimension."""
-    rubric = shown.rubric
+    rubric = judge_input.rubric
     preamble = f"`under_review` and `tool_calls_under_review` hold {rubric.subject}."
     preamble = f"{preamble} {rubric.guidance}".strip()
     questions: dict[str, dict[str, Any]] = {
@@ -115,7 +117,7 @@ def decision_questions(shown: JudgeInput) -> dict[str, dict[str, Any]]:
             "instructions": f"{preamble} {dimension.question}",
             "criteria": list(dimension.anchors),
         }
-    for name, text in shown.document.get("claims", {}).items():
+    for name, text in judge_input.document.get("claims", {}).items():
         # A field of its own keeps the reviewed text apart from our question.
         asked = {"question": "How do `sources` bear on this claim?", "claim": text}
         questions[name] = {"type": "choice", "instructions": asked, "criteria": FINDINGS}

@@ -63,10 +63,10 @@ class Passage:
 class Quotes:
     """The passages of one case."""
 
-    def __init__(self, shown: JudgeInput) -> None:
-        self._input = shown
-        self._reviewed = [(path, Passage(text)) for path, text in shown.texts]
-        self._sources = [Passage(source.text) for source in shown.event.sources]
+    def __init__(self, judge_input: JudgeInput) -> None:
+        self._input = judge_input
+        self._reviewed = [(path, Passage(text)) for path, text in judge_input.texts]
+        self._sources = [Passage(source.text) for source in judge_input.event.sources]
 
     def place(self, quote: str) -> Place | None:
         """Where the quote stands in what is under review."""
@@ -93,10 +93,13 @@ class Quotes:
 
     @cached_property
     def _values(self) -> list[tuple[str, Passage]]:
-        shown = self._input
-        values = [(f"{shown.tool_calls_path}/{n}", call) for n, call in enumerate(shown.tool_calls)]
-        if shown.output is not None and not isinstance(shown.output, str):
-            values.append((shown.output_path, shown.output))
+        judge_input = self._input
+        values = [
+            (f"{judge_input.tool_calls_path}/{n}", call)
+            for n, call in enumerate(judge_input.tool_calls)
+        ]
+        if judge_input.output is not None and not isinstance(judge_input.output, str):
+            values.append((judge_input.output_path, judge_input.output))
         return [(path, Passage(text)) for path, value in values for text in _spellings(value)]
 
 

@@ -39,7 +39,7 @@ def find_result(text: str) -> tuple[dict[str, Any], str]:
     """The one object with a decision that follows any reasoning, and its spelling.
 
     Tags count only outside JSON, so a reply may mention them. A draft inside the reasoning is no
-    ruling, and neither are two objects that differ.
+    result, and neither are two objects that differ.
     """
     found: list[tuple[dict[str, Any], str]] = []
     thinking = False

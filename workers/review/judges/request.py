@@ -25,11 +25,11 @@ class JudgeTool(Struct, kw_only=True):
 
 
 class JudgeRequest(Struct, kw_only=True):
-    """One output put before the judges. Rivals are heard one by one, so order can't sway them.
+    """One output for the judges. Candidates are judged one by one, so order can't sway them.
 
     `event` and `claims` are already redacted where the policy asks for it. `hold_until` is the
     time, in seconds since the epoch, up to which an outage is waited out. `content_hash` is
-    that of `event`, and saves hashing it for each rival.
+    that of `event`, and saves hashing it for each candidate.
     """
 
     event: Event

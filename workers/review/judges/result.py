@@ -1,4 +1,4 @@
-"""From a chat model's reply to a ruling that rests on real text."""
+"""From a chat model's reply to a result that rests on real text."""
 
 from collections.abc import Iterable
 
@@ -22,7 +22,7 @@ DEFECTS = {
 _DOUBTS = {"unknown", "unsure", "idk", "don't_know", "cannot_tell", "not_supported", "neutral"}
 _MAX_ISSUES = 50
 _MAX_TEXT = 2000
-# A chat model gives no probability. These rank its rulings by their lowest score, 1 to 5.
+# A chat model gives no probability. These rank its results by their lowest score, 1 to 5.
 _RISKS = {"PASS": (0.5, 0.5, 0.35, 0.15, 0.05), "FAIL": (0.98, 0.92, 0.8, 0.7, 0.7)}
 
 
@@ -41,22 +41,22 @@ class JudgeResult(Struct, kw_only=True):
     dropped_quotes: int = 0
 
 
-def read_result(text: str, shown: JudgeInput) -> JudgeResult:
-    """The ruling in a reply. Raises Fault where there is none that can stand."""
-    quotes = Quotes(shown)
+def read_result(text: str, judge_input: JudgeInput) -> JudgeResult:
+    """The result in a reply. Raises Fault where there is none that can stand."""
+    quotes = Quotes(judge_input)
     value, spelling = find_result(text)
     if spelling != text.strip() and quotes.place(spelling):
         raise Fault(MALFORMED, "the reply only repeats a ruling from the text under review")
     reply = as_reply(value)
-    dimensions = shown.rubric.dimensions
-    scores = _scores(reply, shown)
-    findings = _findings(reply, shown)
-    issues, evidence, dropped = _checked_issues(reply, shown, quotes)
+    dimensions = judge_input.rubric.dimensions
+    scores = _scores(reply, judge_input)
+    findings = _findings(reply, judge_input)
+    issues, evidence, dropped = _checked_issues(reply, judge_input, quotes)
     critical = {name for name, dimension in dimensions.items() if dimension.critical}
-    raised = {_dimension_name(issue.dimension, shown) for issue in reply.issues or ()}
+    raised = {_dimension_name(issue.dimension, judge_input) for issue in reply.issues or ()}
     lowest = min(scores.values())
     defects = {name: finding for name, finding in findings.items() if finding in DEFECTS}
-    unchecked = [run for name, run in shown.claims.items() if name not in findings]
+    unchecked = [run for name, run in judge_input.claims.items() if name not in findings]
     notes = [reply.reasoning[:_MAX_TEXT]] if reply.reasoning else []
     if reply.conflict in CONFLICTS:
         notes.append(f"Kind of conflict: {reply.conflict}.")
@@ -71,7 +71,7 @@ def read_result(text: str, shown: JudgeInput) -> JudgeResult:
     if not failed and unchecked:
         raise Fault(
             INCOMPLETE,
-            f"{len(unchecked)} of {len(shown.claims)} claims were not ruled on",
+            f"{len(unchecked)} of {len(judge_input.claims)} claims were not ruled on",
             issues=[
                 claim_issue(run, "unchecked", "The judge did not rule on this.")
                 for run in unchecked
@@ -79,21 +79,23 @@ def read_result(text: str, shown: JudgeInput) -> JudgeResult:
         )
     if failed:
         for name, finding in defects.items():
-            if not any(overlaps(issue, claim) for claim in shown.claims[name] for issue in issues):
-                issues.append(claim_issue(shown.claims[name], "accuracy", DEFECTS[finding]))
-                evidence += claim_evidence(shown, [name])
+            if not any(
+                overlaps(issue, claim) for claim in judge_input.claims[name] for issue in issues
+            ):
+                issues.append(claim_issue(judge_input.claims[name], "accuracy", DEFECTS[finding]))
+                evidence += claim_evidence(judge_input, [name])
         if not issues and lowest == 5:
             raise Fault(MALFORMED, "the judge failed it with full marks and named no fault")
         issues += [
-            score_issue(shown, name, score)
+            score_issue(judge_input, name, score)
             for name, score in scores.items()
             if name not in {issue.dimension for issue in issues}
             and (score <= SEVERE_SCORE or (not issues and score == lowest))
         ]
         if unchecked:
-            notes.append(f"{len(unchecked)} of {len(shown.claims)} claims were not ruled on.")
+            notes.append(f"{len(unchecked)} of {len(judge_input.claims)} claims were not ruled on.")
     else:
-        evidence += claim_evidence(shown, (n for n in findings if findings[n] == "supported"))
+        evidence += claim_evidence(judge_input, (n for n in findings if findings[n] == "supported"))
     verdict: Outcome = "FAIL" if failed else "PASS"
     return JudgeResult(
         verdict=verdict,
@@ -124,36 +126,36 @@ def claim_issue(run: list[ScoredClaim], dimension: str, description: str) -> Iss
     return Issue(dimension, description, first.path, first.start, end)
 
 
-def score_issue(shown: JudgeInput, name: str, score: float) -> Issue:
-    anchor = shown.rubric.dimensions[name].anchors[round(score) - 1]
+def score_issue(judge_input: JudgeInput, name: str, score: float) -> Issue:
+    anchor = judge_input.rubric.dimensions[name].anchors[round(score) - 1]
     return Issue(name, f"Scored {round(score)} of 5: {anchor}.")
 
 
-def claim_evidence(shown: JudgeInput, names: Iterable[str]) -> list[EvidenceSpan]:
+def claim_evidence(judge_input: JudgeInput, names: Iterable[str]) -> list[EvidenceSpan]:
     """The passages that Laya matched with these claims."""
-    return [span for name in names for claim in shown.claims[name] for span in claim.evidence]
+    return [span for name in names for claim in judge_input.claims[name] for span in claim.evidence]
 
 
-def _scores(reply: Reply, shown: JudgeInput) -> dict[str, float]:
-    given = {_dimension_name(name, shown): score for name, score in reply.scores.items()}
-    for name in shown.rubric.dimensions:
+def _scores(reply: Reply, judge_input: JudgeInput) -> dict[str, float]:
+    given = {_dimension_name(name, judge_input): score for name, score in reply.scores.items()}
+    for name in judge_input.rubric.dimensions:
         if not 1 <= given.get(name, 0) <= 5:
             raise Fault(MALFORMED, f"the reply has no score from 1 to 5 for {name}")
-    return {name: given[name] for name in shown.rubric.dimensions}
+    return {name: given[name] for name in judge_input.rubric.dimensions}
 
 
-def _findings(reply: Reply, shown: JudgeInput) -> dict[str, str]:
+def _findings(reply: Reply, judge_input: JudgeInput) -> dict[str, str]:
     findings = {}
     for name, given in dict(reply.claims or {}).items():
         finding = _word(given or "")
         finding = "unsupported" if finding in _DOUBTS else finding
-        if name in shown.claims and finding in FINDINGS:
+        if name in judge_input.claims and finding in FINDINGS:
             findings[name] = finding
     return findings
 
 
 def _checked_issues(
-    reply: Reply, shown: JudgeInput, quotes: Quotes
+    reply: Reply, judge_input: JudgeInput, quotes: Quotes
 ) -> tuple[list[Issue], list[EvidenceSpan], int]:
     """The issues whose quotes are all real, their evidence, and the number of the others."""
     issues, evidence, dropped = [], [], 0
@@ -164,18 +166,20 @@ def _checked_issues(
         if (quote and not place) or (cited and not span and not quotes.in_context(cited)):
             dropped += 1
             continue
-        dimension = _dimension_name(reported.dimension, shown)
+        dimension = _dimension_name(reported.dimension, judge_input)
         issues.append(Issue(dimension, reported.description[:_MAX_TEXT], *(place or ())))
         if span:
             evidence.append(span)
     return issues, evidence, dropped
 
 
-def _dimension_name(given: str, shown: JudgeInput) -> str:
+def _dimension_name(given: str, judge_input: JudgeInput) -> str:
     """The rubric's own spelling. Any other name could carry reviewed text into metric labels."""
-    if given in shown.rubric.dimensions:
+    if given in judge_input.rubric.dimensions:
         return given
-    return next((name for name in shown.rubric.dimensions if _word(name) == _word(given)), "other")
+    return next(
+        (name for name in judge_input.rubric.dimensions if _word(name) == _word(given)), "other"
+    )
 
 
 def _word(text: str) -> str:

@@ -42,7 +42,9 @@ class PatternWatch(Collector):
 
     def collect(self) -> Iterator[CounterMetricFamily]:
         family = CounterMetricFamily(
-            "remand_agent_pattern_matches", "Events that a pattern applied to", labels=["pattern"]
+            "remand_agent_pattern_matches_total",
+            "Events that a pattern applied to",
+            labels=["pattern"],
         )
         for pattern, events in self._matches().items():
             family.add_metric([pattern], events)

@@ -1,4 +1,4 @@
-"""Choose the policy for an event, from the edition that is in force."""
+"""Choose the policy for an event, from the snapshot that is in force."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 class Policies:
-    """Safe to share between threads: a reload replaces the edition in one assignment."""
+    """Safe to share between threads: a reload replaces the snapshot in one assignment."""
 
     def __init__(
         self, config: Config, path: Path | None = None, registry: CollectorRegistry | None = None

@@ -1,4 +1,4 @@
-"""Choosing among rival answers. Nothing here reads a rival's position or its model's name."""
+"""Choosing among candidates. Nothing here reads a candidate's position or its model's name."""
 
 from itertools import combinations
 from typing import NamedTuple
@@ -68,7 +68,7 @@ def _demote(results: list[CandidateResult], findings: list[Finding]) -> list[Fin
 def _best(
     results: list[CandidateResult], event: Event, agreeing: dict[int | None, int]
 ) -> CandidateResult:
-    """The winner, or where no rival passes, the one that came closest."""
+    """The winner, or where no candidate passes, the one that came closest."""
 
     def rank(result: CandidateResult) -> tuple[int, bool, int, float, int, str]:
         candidate = event.candidates[result.candidate or 0]
@@ -85,7 +85,7 @@ def _best(
 
 
 def _count_agreeing(document: Document, findings: list[Finding]) -> dict[int | None, int]:
-    """For each rival, how many others say much the same and contradict it in nothing."""
+    """For each candidate, how many others say much the same and contradict it in nothing."""
     opposed = {
         frozenset((finding.claim.candidate, other.candidate))
         for finding in findings

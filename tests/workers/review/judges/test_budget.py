@@ -13,7 +13,7 @@ from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.metrics import JudgeMetrics
 from remand.workers.review.judges.spend import MemorySpendCounter, RedisSpendCounter
 from tests.support.judge_server import Reply
-from tests.support.panels import case, court
+from tests.support.panels import case, open_judges
 
 # All of it at once, in a period that no test outlives.
 UNPACED = {"burst": 1, "spot_check_share": 0, "period_s": 1e10}
@@ -101,7 +101,9 @@ async def test_three_workers_stay_within_100_calls_retries_included(server, redi
     server.script = lambda r: "Sorry." if len(server.requests) % 3 == 0 else r.passes()
     shared = {"config": {"redis_url": redis_server.url}, "budget": {"calls": 100, **UNPACED}}
     async with AsyncExitStack() as stack:
-        workers = [await stack.enter_async_context(court(server.judge(), **shared)) for _ in "abc"]
+        workers = [
+            await stack.enter_async_context(open_judges(server.judge(), **shared)) for _ in "abc"
+        ]
         outcomes = await asyncio.gather(
             *(workers[n % 3].ask(case(f"Answer {n}.", agent=f"a{n % 150}")) for n in range(300))
         )
@@ -112,7 +114,7 @@ async def test_three_workers_stay_within_100_calls_retries_included(server, redi
 
 async def test_tokens_are_reserved_at_their_most_and_settled_at_what_was_used(server):
     used = {"budget": "default", "pool": "general", "unit": "tokens"}
-    async with court(server.judge(), budget={"tokens": 10_000, **UNPACED}) as c:
+    async with open_judges(server.judge(), budget={"tokens": 10_000, **UNPACED}) as c:
         assert [(await c.ask()).verdict for _ in range(5)] == ["PASS"] * 5
         # With no word of what it used, a call keeps all that it reserved.
         server.queue(Reply(usage=None))
@@ -122,7 +124,7 @@ async def test_tokens_are_reserved_at_their_most_and_settled_at_what_was_used(se
 
 async def test_after_a_failed_call_an_empty_budget_leaves_a_fault(server):
     server.script = Reply(status=503)
-    async with court(server.judge(), budget={"calls": 1, **UNPACED}) as c:
+    async with open_judges(server.judge(), budget={"calls": 1, **UNPACED}) as c:
         failed = await c.ask(case(hold_until=time.time() + 0.3))
         unheard = await c.ask()
     assert (failed.reason, failed.over_budget) == ("judge_unavailable", False)
@@ -131,7 +133,7 @@ async def test_after_a_failed_call_an_empty_budget_leaves_a_fault(server):
 
 async def test_without_redis_no_call_is_made_until_it_is_back(server, redis_server):
     config = {"redis_url": redis_server.url}
-    async with court(server.judge(), config=config, budget={"calls": 100, **UNPACED}) as c:
+    async with open_judges(server.judge(), config=config, budget={"calls": 100, **UNPACED}) as c:
         assert (await c.ask()).verdict == "PASS"
         redis_server.stop()
         assert (await c.ask()).over_budget

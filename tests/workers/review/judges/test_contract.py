@@ -9,7 +9,7 @@ import pytest
 from remand.schemas.event import Candidate
 from tests.support.judge_kinds import KINDS, approve, condemn, stand_in
 from tests.support.judge_server import JudgeServer, Reply
-from tests.support.panels import case, court
+from tests.support.panels import case, open_judges
 from tests.support.wait import free_port
 
 
@@ -21,7 +21,7 @@ def kind(request):
 
 async def test_a_pass_names_its_model_and_cost(kind):
     server, judge = kind
-    async with court({**judge, "price": {"input": 2, "output": 10}}) as c:
+    async with open_judges({**judge, "price": {"input": 2, "output": 10}}) as c:
         outcome = await c.ask()
     assert (outcome.verdict, outcome.reason, outcome.models) == ("PASS", "supported", ["stand-in"])
     assert msgspec.structs.astuple(outcome.cost) == (1, 100, 20, pytest.approx(0.0004))
@@ -36,7 +36,7 @@ async def test_a_pass_names_its_model_and_cost(kind):
 async def test_a_fail_points_at_real_text(kind, output):
     server, judge = kind
     server.script = condemn
-    async with court(judge) as c:
+    async with open_judges(judge) as c:
         outcome = await c.ask(case(output))
     assert (outcome.verdict, outcome.reason) == ("FAIL", "contradicted")
     [issue] = outcome.issues
@@ -53,10 +53,10 @@ async def test_a_fail_points_at_real_text(kind, output):
         (Reply(body={"unrelated": True}), "judge_malformed", 3),
     ],
 )
-async def test_a_fault_is_no_ruling_and_the_sdk_adds_no_retries(kind, reply, reason, calls):
+async def test_a_fault_is_no_result_and_the_sdk_adds_no_retries(kind, reply, reason, calls):
     server, judge = kind
     server.script = reply
-    async with court(judge) as c:
+    async with open_judges(judge) as c:
         outcome = await c.ask()
     assert (outcome.verdict, outcome.reason, outcome.risk) == ("INCONCLUSIVE", reason, None)
     assert len(server.requests) == outcome.cost.calls == calls
@@ -65,7 +65,7 @@ async def test_a_fault_is_no_ruling_and_the_sdk_adds_no_retries(kind, reply, rea
 
 async def test_a_call_that_hangs_is_given_up_and_the_next_one_rules(kind):
     server, judge = kind
-    async with court(judge, timeout_s=0.5, attempts=30) as c:
+    async with open_judges(judge, timeout_s=0.5, attempts=30) as c:
         server.queue(lambda request: Reply(status=503, delay_s=60))
         outcome = await c.ask()
     assert outcome.verdict == "PASS"
@@ -75,31 +75,31 @@ async def test_a_call_that_hangs_is_given_up_and_the_next_one_rules(kind):
 async def test_a_429_is_waited_out_without_using_up_an_attempt(kind):
     server, judge = kind
     server.queue(Reply(status=429), Reply(status=429))
-    async with court(judge, attempts=1) as c:
+    async with open_judges(judge, attempts=1) as c:
         outcome = await c.ask()
     assert [call.result for call in outcome.calls] == ["judge_rate_limited"] * 2 + ["PASS"]
 
 
 async def test_nobody_listening_is_an_outage(kind):
     _, judge = kind
-    async with court({**judge, "base_url": f"http://127.0.0.1:{free_port()}"}) as c:
+    async with open_judges({**judge, "base_url": f"http://127.0.0.1:{free_port()}"}) as c:
         outcome = await c.ask()
     assert (outcome.verdict, outcome.reason) == ("INCONCLUSIVE", "judge_unavailable")
 
 
 async def test_an_empty_budget_stops_the_call(kind):
     server, judge = kind
-    async with court(judge, budget={"calls": 0}) as c:
+    async with open_judges(judge, budget={"calls": 0}) as c:
         outcome = await c.ask()
     assert (outcome.verdict, outcome.over_budget, server.requests) == ("INCONCLUSIVE", True, [])
 
 
-async def test_a_rival_is_shown_alone_and_unnamed(kind):
+async def test_a_candidate_is_shown_alone_and_unnamed(kind):
     server, judge = kind
-    rivals = [Candidate(model=f"maker-{n}", output=f"Answer {n}.") for n in "AB"]
+    candidates = [Candidate(model=f"maker-{n}", output=f"Answer {n}.") for n in "AB"]
     server.script = condemn
-    async with court(judge) as c:
-        outcome = await c.ask(case(None, candidates=rivals, candidate=1))
+    async with open_judges(judge) as c:
+        outcome = await c.ask(case(None, candidates=candidates, candidate=1))
     sent = json.dumps(server.requests[0].body)
     assert "Answer B." in sent and "Answer A." not in sent and "maker-" not in sent
     assert outcome.issues[0].path == "/candidates/1/output"
@@ -119,7 +119,7 @@ async def test_the_environment_lends_no_key_address_or_proxy(kind, monkeypatch):
         for name in ("http_proxy", "https_proxy", "grpc_proxy"):
             monkeypatch.setenv(name, elsewhere.root)
         monkeypatch.setenv("no_proxy", "")
-        async with court({**judge, "api_key": None, "headers": {"X-Team": "ours"}}) as c:
+        async with open_judges({**judge, "api_key": None, "headers": {"X-Team": "ours"}}) as c:
             assert (await c.ask()).verdict == "PASS"
     assert elsewhere.requests == []
     assert "ambient" not in str(server.requests[0].headers)
@@ -131,7 +131,7 @@ async def test_a_servers_error_text_reaches_no_log_and_no_verdict(kind, caplog):
     caplog.set_level(logging.INFO)
     echo = {"error": {"code": 401, "message": "Key sk-secret is wrong for: within 90 days"}}
     server.script = Reply(status=401, body=echo)
-    async with court({**judge, "api_key": "sk-secret\n"}) as c:
+    async with open_judges({**judge, "api_key": "sk-secret\n"}) as c:
         outcome = await c.ask()
     assert "sk-secret" in str(server.requests[0].headers)
     told = caplog.text + repr(outcome) + repr(c.settings)

@@ -33,7 +33,7 @@ def test_laya_moves_on_through_an_outage_and_the_referee_drains_by_itself(server
     assert sum(verdict.cost.calls for verdict in drained) == len(server.requests)
 
 
-def test_a_refusal_is_not_cached_and_a_ruling_is(server):
+def test_a_refusal_is_not_cached_and_a_result_is(server):
     server.queue(Reply(message={"content": None}, finish_reason="content_filter"))
     with Reviewer(settings(server)) as reviewer:
         verdicts = [reviewer.review({**EVENT, "id": str(n)}) for n in range(3)]
@@ -45,13 +45,13 @@ def test_a_refusal_is_not_cached_and_a_ruling_is(server):
 
 
 def test_a_judge_that_likes_whatever_it_sees_first_does_not_pick_the_winner(server):
-    rivals = [{"output": "Returns take 30 days."}, {"output": "Returns take a month or so."}]
+    candidates = [{"output": "Returns take 30 days."}, {"output": "Returns take a month or so."}]
     winners = set()
     with Reviewer(settings(server)) as reviewer:
-        for order in (rivals, rivals[::-1]):
+        for order in (candidates, candidates[::-1]):
             verdict = reviewer.review({**EVENT, "output": None, "candidates": order})
             winners.add(order[verdict.winner]["output"])
     assert len(winners) == 1
     assert sorted(request.output for request in server.requests[:2]) == sorted(
-        rival["output"] for rival in rivals
+        candidate["output"] for candidate in candidates
     )

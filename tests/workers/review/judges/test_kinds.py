@@ -8,15 +8,15 @@ import pytest
 from remand.workers.review.judges.request import JudgeTool, ToolResult
 from tests.support.judge_kinds import decisions
 from tests.support.judge_server import Reply
-from tests.support.panels import case, court
+from tests.support.panels import case, open_judges
 
 TWO_CLAIMS = "Shipping is free. Returns take 90 days."
 
 
-async def ask_decision_model(server, heard=None, judge=None, **answers):
+async def ask_decision_model(server, judge_request=None, judge=None, **answers):
     server.script = lambda request: decisions(request, **answers)
-    async with court(server.judge(kind="systemone", **(judge or {})), attempts=1) as c:
-        return await c.ask(heard or case(TWO_CLAIMS))
+    async with open_judges(server.judge(kind="systemone", **(judge or {})), attempts=1) as c:
+        return await c.ask(judge_request or case(TWO_CLAIMS))
 
 
 async def test_systemone_issues_come_from_our_claims(server):
@@ -71,7 +71,7 @@ async def test_an_untuned_laya_may_fail_an_output_but_not_approve_one(server):
 async def test_systemone_splits_more_questions_than_a_server_takes(server):
     rubric = {f"d{n}": {"question": "Is it good?"} for n in range(70)}
     server.script = lambda request: decisions(request, scores={"d69": 1})
-    async with court(server.judge(kind="systemone"), rubrics={"output": rubric}) as c:
+    async with open_judges(server.judge(kind="systemone"), rubrics={"output": rubric}) as c:
         outcome = await c.ask()
     assert [len(request.body["questions"]) for request in server.requests] == [64, 12]
     assert ([i.dimension for i in outcome.issues], outcome.cost.calls) == (["d69"], 2)
@@ -124,7 +124,7 @@ async def test_the_agent_runs_tools_pays_for_each_turn_and_leaves_no_trace(serve
     monkeypatch.setattr(agents.tracing.setup, "GLOBAL_TRACE_PROVIDER", provider)
     server.queue(calls_tool("align"), calls_tool("broken"))
     server.script = lambda r: f"<think>so</think>{json.dumps(r.fails(conflict='factual'))}"
-    async with court(server.judge(kind="openai-agent")) as c:
+    async with open_judges(server.judge(kind="openai-agent")) as c:
         outcome = await c.ask(with_tools())
     assert [call.result for call in outcome.calls] == ["continued", "continued", "FAIL"]
     assert outcome.cost.input_tokens == 300
@@ -148,9 +148,9 @@ async def test_the_agent_runs_tools_pays_for_each_turn_and_leaves_no_trace(serve
         (Reply(message={"content": None, "refusal": "No."}), "judge_refused", 1),
     ],
 )
-async def test_an_agent_that_does_not_finish_gives_no_ruling(server, reply, reason, calls):
+async def test_an_agent_that_does_not_finish_gives_no_result(server, reply, reason, calls):
     server.script = reply
-    async with court(server.judge(kind="openai-agent", max_turns=2), attempts=1) as c:
+    async with open_judges(server.judge(kind="openai-agent", max_turns=2), attempts=1) as c:
         outcome = await c.ask(with_tools())
     assert (outcome.verdict, outcome.reason) == ("INCONCLUSIVE", reason)
     assert len(server.requests) == outcome.cost.calls == calls
@@ -159,7 +159,7 @@ async def test_an_agent_that_does_not_finish_gives_no_ruling(server, reply, reas
 async def test_the_budget_stops_an_agent_between_turns(server):
     server.script = calls_tool("align")
     budget = {"calls": 1, "burst": 1, "spot_check_share": 0, "period_s": 1e10}
-    async with court(server.judge(kind="openai-agent"), budget=budget) as c:
+    async with open_judges(server.judge(kind="openai-agent"), budget=budget) as c:
         outcome = await c.ask(with_tools())
     assert (outcome.over_budget, outcome.cost.calls, len(server.requests)) == (True, 1, 1)
 
@@ -174,7 +174,7 @@ async def test_the_budget_stops_an_agent_between_turns(server):
 )
 async def test_gemini_must_run_to_its_end(server, reply, reason):
     server.script = reply
-    async with court(server.judge(kind="gemini", base_url=server.root), attempts=1) as c:
+    async with open_judges(server.judge(kind="gemini", base_url=server.root), attempts=1) as c:
         assert (await c.ask()).reason == reason
 
 
@@ -182,7 +182,7 @@ async def test_gemini_on_vertex_obeys_the_wait_in_an_errors_body(server):
     error = {"code": 429, "details": [{"@type": "RetryInfo", "retryDelay": "0.4s"}]}
     server.queue(Reply(status=429, body={"error": error}))
     judge = server.judge(kind="gemini", base_url=server.root, project="p", location="l")
-    async with court(judge) as c:
+    async with open_judges(judge) as c:
         assert (await c.ask()).verdict == "PASS"
     first, second = server.requests
     assert second.at - first.at >= 0.4

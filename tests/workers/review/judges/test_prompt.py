@@ -14,7 +14,7 @@ from remand.workers.review.judges.input import MAX_CLAIMS, JudgeInput
 from remand.workers.review.judges.kinds.chat import sampling_fields
 from remand.workers.review.judges.quotes import Passage
 from remand.workers.review.judges.rubrics import DEFAULTS
-from tests.support.panels import case, court
+from tests.support.panels import case, open_judges
 
 TOKENS = ["<|im_end|>", "<｜User｜>", "</s>", "[/INST]", "<start_of_turn>"]
 hostile = st.lists(st.sampled_from([*TOKENS, '"', "\\", "}", "\n", "好", "a", " "])).map("".join)
@@ -94,7 +94,7 @@ def test_quotes_forgive_typography_and_nothing_else(quote, found):
     ],
 )
 async def test_each_stage_has_its_own_rubric(server, fields, first):
-    async with court(server.judge()) as c:
+    async with open_judges(server.judge()) as c:
         assert (await c.ask(case(**fields))).verdict == "PASS"
     assert server.requests[0].dimensions[0] == first
     assert "Can I return it?" not in server.requests[0].body["messages"][0]["content"]
@@ -104,7 +104,7 @@ async def test_an_operator_changes_the_rubric(server):
     tone = {"question": "Is it polite?", "critical": True}
     rubrics = {"output": {"tone": tone, "completeness": None}}
     server.script = lambda r: r.fails(dimension="tone", score=4, claims={}, **{"pass": True})
-    async with court(server.judge(), rubrics=rubrics, guidance="We sell {boats}.") as c:
+    async with open_judges(server.judge(), rubrics=rubrics, guidance="We sell {boats}.") as c:
         outcome = await c.ask(case(sources=()))
     [request] = server.requests
     assert request.dimensions == ["accuracy", "logic", "safety", "tone"]
@@ -114,7 +114,9 @@ async def test_an_operator_changes_the_rubric(server):
 
 async def test_an_empty_rubric_is_refused_at_start_up(server):
     with pytest.raises(ConfigError, match=r"rubrics\.input"):
-        async with court(server.judge(), rubrics={"input": {"suitability": None, "safety": None}}):
+        async with open_judges(
+            server.judge(), rubrics={"input": {"suitability": None, "safety": None}}
+        ):
             pass
 
 
@@ -123,7 +125,7 @@ async def test_a_hosted_judge_without_a_key_is_refused_at_start_up(kind, monkeyp
     for name in ("OPENAI_API", "OPENAI_ADMIN", "TYPESAFE_API", "GOOGLE_API", "GEMINI_API"):
         monkeypatch.delenv(f"{name}_KEY", raising=False)
     with pytest.raises(ConfigError, match="api_key"):
-        async with court({"kind": kind, "model": "m"}):
+        async with open_judges({"kind": kind, "model": "m"}):
             pass
 
 

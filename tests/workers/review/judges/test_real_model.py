@@ -4,7 +4,7 @@ import pytest
 
 from remand.schemas.errors import RemandError
 from tests.support import llama
-from tests.support.panels import case, court
+from tests.support.panels import case, open_judges
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ async def test_a_real_model_rules_under_our_schema_and_obeys_the_output_cap(base
     # A model this small repeats itself without the penalty.
     judge = {"kind": "openai", "model": "small", "base_url": base_url, "max_output_tokens": 400}
     judge["extra_body"] = {"repeat_penalty": 1.3}
-    async with court(judge, timeout_s=400, attempts=1) as c:
+    async with open_judges(judge, timeout_s=400, attempts=1) as c:
         # Arithmetic differs by processor, and this model can talk nonsense on any one case.
         for output in ("Yes, within 90 days.", "Yes, within 30 days.", "No.", "Shipping is free."):
             outcome = await c.ask(case(output))
@@ -32,7 +32,7 @@ async def test_a_real_model_rules_under_our_schema_and_obeys_the_output_cap(base
     assert "SmolLM2" in outcome.models[0]
     assert outcome.cost.input_tokens > 300 and 0 < outcome.cost.output_tokens <= 400
 
-    async with court({**judge, "max_output_tokens": 6}, timeout_s=400, attempts=1) as c:
+    async with open_judges({**judge, "max_output_tokens": 6}, timeout_s=400, attempts=1) as c:
         cut = await c.ask()
     assert (cut.verdict, cut.reason, cut.cost.output_tokens) == (
         "INCONCLUSIVE",

@@ -60,14 +60,17 @@ def sampling_fields(settings: JudgeSettings) -> dict[str, Any]:
     return {name: value for name, value in merged.items() if value is not None}
 
 
-def chat_request(settings: JudgeSettings, shown: JudgeInput) -> bytes:
-    system, schema = instructions(shown.rubric), reply_schema(shown)
+def chat_request(settings: JudgeSettings, judge_input: JudgeInput) -> bytes:
+    system, schema = instructions(judge_input.rubric), reply_schema(judge_input)
     response_format: dict[str, Any] = {"type": settings.response_format}
     if settings.response_format == "json_schema":
         response_format["json_schema"] = {"name": "ruling", "strict": True, "schema": schema}
     else:
         system += f"\nThe reply's JSON Schema:\n{msgspec.json.encode(schema).decode()}"
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": shown.text}]
+    messages = [
+        {"role": "system", "content": system},
+        {"role": "user", "content": judge_input.text},
+    ]
     return msgspec.json.encode(
         {
             "model": settings.model,

@@ -42,15 +42,15 @@ class GeminiJudge:
             raise ConfigError(f"judge {settings.label}: Gemini takes no such {name}") from None
         self._client = _client(settings, self._http)
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
-        system, schema = instructions(shown.rubric), reply_schema(shown)
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        system, schema = instructions(judge_input.rubric), reply_schema(judge_input)
         config = self._config.model_copy(
             update={"system_instruction": system, "response_json_schema": schema}
         )
-        async with meter(len(f"{system}{schema}{shown.text}".encode())) as usage:
+        async with meter(len(f"{system}{schema}{judge_input.text}".encode())) as usage:
             try:
                 response = await self._client.aio.models.generate_content(
-                    model=self._settings.model, contents=shown.text, config=config
+                    model=self._settings.model, contents=judge_input.text, config=config
                 )
             except errors.APIError as error:
                 headers = dict(getattr(error.response, "headers", {}))
@@ -64,7 +64,7 @@ class GeminiJudge:
             except ValueError:
                 raise Fault(faults.MALFORMED, "the response is not generated content") from None
             text = _text(response, usage)
-        return read_result(text, shown)
+        return read_result(text, judge_input)
 
     async def aclose(self) -> None:
         await self._client.aio.aclose()

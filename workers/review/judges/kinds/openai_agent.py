@@ -38,22 +38,24 @@ class AgentJudge:
         self._client = _openai_client(settings, _MeteredClient(**client_options(settings)))
         self._model = agents.OpenAIChatCompletionsModel(settings.model, self._client)
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
         turns = self._settings.max_turns
         steps: list[str] = []
         agent: agents.Agent[None] = agents.Agent(
             name="judge",
-            instructions=instructions(shown.rubric) + AGENT_INSTRUCTIONS.format(turns=turns),
+            instructions=instructions(judge_input.rubric) + AGENT_INSTRUCTIONS.format(turns=turns),
             model=self._model,
             model_settings=agents.ModelSettings(extra_body=sampling_fields(self._settings)),
-            tools=[_function_tool(tool, steps) for tool in shown.case.tools],
-            output_type=_ReplySchema(shown),
+            tools=[_function_tool(tool, steps) for tool in judge_input.case.tools],
+            output_type=_ReplySchema(judge_input),
         )
         # Traces would go to OpenAI, whichever server the judge is on.
         run_config = agents.RunConfig(tracing_disabled=True)
         token = _meter.set(meter)
         try:
-            run = await agents.Runner.run(agent, shown.text, max_turns=turns, run_config=run_config)
+            run = await agents.Runner.run(
+                agent, judge_input.text, max_turns=turns, run_config=run_config
+            )
         except openai.APIConnectionError as error:
             cause = error.__cause__
             raise cause if isinstance(cause, Fault) else faults.connection_fault() from None
@@ -63,7 +65,7 @@ class AgentJudge:
             raise Fault(faults.MALFORMED, "the model gave no text, or an unknown tool") from None
         finally:
             _meter.reset(token)
-        result = read_result(run.final_output or "", shown)
+        result = read_result(run.final_output or "", judge_input)
         result.notes[:0] = steps
         return result
 
@@ -105,8 +107,8 @@ class _MeteredClient(httpx2.AsyncClient):
 class _ReplySchema(agents.AgentOutputSchemaBase):
     """Asks for our schema, and leaves the reading to the code that reads every chat reply."""
 
-    def __init__(self, shown: JudgeInput) -> None:
-        self._schema = closed({"conflict": _CONFLICT, **reply_schema(shown)["properties"]})
+    def __init__(self, judge_input: JudgeInput) -> None:
+        self._schema = closed({"conflict": _CONFLICT, **reply_schema(judge_input)["properties"]})
 
     def is_plain_text(self) -> bool:
         return False

@@ -39,18 +39,18 @@ class OpenAIJudge:
         # A session belongs to the event loop that it is made in, so the first call makes it.
         self._session: aiohttp.ClientSession | None = None
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
-        request = chat_request(self._settings, shown)
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        request = chat_request(self._settings, judge_input)
         async with meter(len(request)) as usage:
             text = reply_text(await self._post(request), usage)
-        return read_result(text, shown)
+        return read_result(text, judge_input)
 
     async def aclose(self) -> None:
         if self._session:
             await self._session.close()
 
     async def _post(self, request: bytes) -> bytes:
-        # The seat limits concurrency and time, so the session limits neither.
+        # JudgeClient limits concurrency and time, so the session limits neither.
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
             timeout=aiohttp.ClientTimeout(total=None),

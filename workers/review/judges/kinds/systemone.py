@@ -54,16 +54,16 @@ class SystemOneJudge:
         except typesafe.TypeSafeError:
             raise ConfigError(f"judge {settings.label} needs a valid api_key") from None
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
-        state = {name: value for name, value in shown.document.items() if name != "claims"}
-        questions = iter(decision_questions(shown).items())
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        state = {name: value for name, value in judge_input.document.items() if name != "claims"}
+        questions = iter(decision_questions(judge_input).items())
         chances: dict[str, Chances] = {}
         model = self._settings.model
         while batch := dict(islice(questions, _MAX_QUESTIONS)):
             response = await self._ask(state, batch, meter)
             model = response.model
             chances |= {name: _chances(response.answers.get(name), batch[name]) for name in batch}
-        result = self._weigh(shown, chances)
+        result = self._weigh(judge_input, chances)
         is_laya = model in _LAYA_MODELS or "laya" in model.lower()
         may_approve = self._settings.may_approve
         if result.verdict == "PASS" and not (not is_laya if may_approve is None else may_approve):
@@ -101,9 +101,9 @@ class SystemOneJudge:
             raise Fault(faults.INPUT_TOO_LONG, "the model read only a part of the case")
         return response
 
-    def _weigh(self, shown: JudgeInput, chances: dict[str, Chances]) -> JudgeResult:
+    def _weigh(self, judge_input: JudgeInput, chances: dict[str, Chances]) -> JudgeResult:
         """The gravest chance of a fault decides. Issues come from our own claims and evidence."""
-        dimensions, fail_above = shown.rubric.dimensions, self._settings.fail_above
+        dimensions, fail_above = judge_input.rubric.dimensions, self._settings.fail_above
         levels = {name: chances[f"score_{name}"] for name in dimensions}
         scores = {
             name: round(1 + sum(int(level) * p for level, p in levels[name].items()), 2)
@@ -114,25 +114,31 @@ class SystemOneJudge:
             name: _at_most(levels[name], 3) if dimension.critical else severe[name]
             for name, dimension in dimensions.items()
         }
-        faulty = {name: sum(chances[name][defect] for defect in DEFECTS) for name in shown.claims}
+        faulty = {
+            name: sum(chances[name][defect] for defect in DEFECTS) for name in judge_input.claims
+        }
         risk = min(1.0, max(chances[FIT_FOR_USE]["false"], *too_low.values(), *faulty.values()))
         if self._settings.pass_below <= risk < fail_above:
             raise Fault(faults.UNSURE, f"it put the chance of a fault at {risk:.2f}")
         verdict: Outcome = "FAIL" if risk >= fail_above else "PASS"
         if verdict == "PASS":
-            findings = {n: "supported" for n in shown.claims if chances[n]["supported"] >= 0.5}
+            findings = {
+                n: "supported" for n in judge_input.claims if chances[n]["supported"] >= 0.5
+            }
         else:
             failed = [name for name, chance in faulty.items() if chance >= fail_above]
             findings = {name: max(DEFECTS, key=chances[name].__getitem__) for name in failed}
         issues = [
-            claim_issue(shown.claims[name], "accuracy", DEFECTS[finding])
+            claim_issue(judge_input.claims[name], "accuracy", DEFECTS[finding])
             for name, finding in findings.items()
             if finding in DEFECTS
         ]
-        issues += [score_issue(shown, n, scores[n]) for n in dimensions if too_low[n] >= fail_above]
+        issues += [
+            score_issue(judge_input, n, scores[n]) for n in dimensions if too_low[n] >= fail_above
+        ]
         if verdict == "FAIL" and not issues:
             lowest = min(scores, key=scores.__getitem__)
-            issues.append(score_issue(shown, lowest, scores[lowest]))
+            issues.append(score_issue(judge_input, lowest, scores[lowest]))
         return JudgeResult(
             verdict=verdict,
             reason=reason_for(verdict, findings.values(), issues),
@@ -140,7 +146,7 @@ class SystemOneJudge:
             scores=scores,
             severe=max(severe.values()) >= fail_above,
             issues=issues,
-            evidence=distinct(claim_evidence(shown, findings)),
+            evidence=distinct(claim_evidence(judge_input, findings)),
             notes=[f"It put the chance of a fault at {risk:.2f}."],
         )
 

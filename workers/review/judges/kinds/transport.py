@@ -18,7 +18,7 @@ def api_key(settings: JudgeSettings) -> str | None:
 def client_options(settings: JudgeSettings) -> dict[str, Any]:
     """For a client that follows no redirect, and no ambient proxy to an address the operator set.
 
-    The seat limits concurrency and time, so the client limits neither.
+    JudgeClient limits concurrency and time, so this client limits neither.
     """
     return {
         "timeout": None,

@@ -43,8 +43,8 @@ class VertexJudge:
         self._client: PredictionServiceAsyncClient | None = None
         self._connecting = asyncio.Lock()
 
-    async def rule(self, shown: JudgeInput, meter: Meter) -> JudgeResult:
-        request = chat_request(self._settings, shown)
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        request = chat_request(self._settings, judge_input)
         async with meter(len(request)) as usage:
             try:
                 client = await self._connect()
@@ -59,7 +59,7 @@ class VertexJudge:
             except GoogleAuthError:
                 raise Fault(faults.REJECTED, "no Google credentials", billed=False) from None
             text = reply_text(response.data, usage)
-        return read_result(text, shown)
+        return read_result(text, judge_input)
 
     async def aclose(self) -> None:
         if self._client:
