@@ -5,7 +5,7 @@
         server.script = lambda request: request.fails("90 days", source_quote="30 days")
         server.queue(Reply(status=503), Reply(delay_s=60))  # used up first, in order
 
-A script returns a ruling (a dict), the model's text (a str), or a Reply. The server speaks OpenAI's
+A script returns a result (a dict), the model's text (a str), or a Reply. The server speaks OpenAI's
 chat completions and Gemini's generateContent; for other formats return `Reply(body=...)`.
 """
 
@@ -22,7 +22,7 @@ from aiohttp import web
 
 @dataclass
 class Reply:
-    """Without `content` or `body`, a 200 holds a ruling that passes the case."""
+    """Without `content` or `body`, a 200 holds a result that passes the case."""
 
     content: dict | str | None = None
     status: int = 200
@@ -101,14 +101,14 @@ class Request:
             name: finding if quote and (quote in text or text in quote) else "supported"
             for name, text in self.case.get("claims", {}).items()
         }
-        ruling = self.passes(
+        result = self.passes(
             reasoning="It disagrees with the sources.",
             claims=claims,
             issues=[issue],
             scores={**dict.fromkeys(self.dimensions, 5), dimension: score},
             suggestion="Keep to the sources.",
         )
-        return {**ruling, "pass": False, **rest}
+        return {**result, "pass": False, **rest}
 
 
 class JudgeServer:

@@ -18,7 +18,7 @@ from remand.schemas.loose_settings import tidy_settings
 from remand.workers.review.scoring.assessment import Scorer
 from remand.workers.review.scoring.loading import load_scorer
 
-# Secrets, and settings that can't change a ruling. Changing one keeps the version and the cache.
+# Secrets, and settings that can't change a result. Changing one keeps the version and the cache.
 _UNVERSIONED = ("api_key", "headers", "correction", "concurrency", "hold_s", "budget")
 # The keys within these are the operator's own words, so `budget` there is no setting of ours.
 _FREE_FORM = ("rubrics", "extra_body")

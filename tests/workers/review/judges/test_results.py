@@ -50,7 +50,7 @@ async def test_a_wrapped_reply_is_read_with_its_text_untouched(server, wrapping)
     assert (outcome.verdict, outcome.suggestion, outcome.cost.calls) == ("FAIL", suggestion, 1)
 
 
-NOT_RULINGS = {
+NOT_RESULTS = {
     "no decision": without("pass"),
     "no scores": without("scores"),
     "null decision": lambda r: r.passes(**{"pass": None}),
@@ -62,14 +62,14 @@ NOT_RULINGS = {
     "nothing": lambda r: "",
     "half an object": lambda r: json.dumps(r.passes())[:-5],
     "only a draft": lambda r: f"<think>Perhaps {json.dumps(r.passes())}",
-    "two rulings": lambda r: json.dumps(r.passes()) + json.dumps(r.fails()),
+    "two results": lambda r: json.dumps(r.passes()) + json.dumps(r.fails()),
     "a key twice": lambda r: '{"pass": false, ' + json.dumps(r.passes())[1:],
     "fails with full marks": lambda r: r.passes(**{"pass": False}),
     "deep nesting": lambda r: '{"a":' * 5000,
 }
 
 
-@pytest.mark.parametrize("script", NOT_RULINGS.values(), ids=NOT_RULINGS)
+@pytest.mark.parametrize("script", NOT_RESULTS.values(), ids=NOT_RESULTS)
 async def test_nonsense_is_inconclusive(server, script):
     outcome = await ask(server, script, attempts=1)
     assert (outcome.verdict, outcome.reason) == ("INCONCLUSIVE", "judge_malformed")
