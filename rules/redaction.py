@@ -116,11 +116,7 @@ def _rebuild_struct(record: Struct, change: Callable[[str], str], event: Any) ->
             changes[name] = _rebuild(value, change, event)
     # A quote may hold only part of a masked value, so it is cut again from the masked event.
     if event and isinstance(record, ScoredClaim | EvidenceSpan):
-        path = (
-            record.path
-            if isinstance(record, ScoredClaim)
-            else f"/sources/{record.source_index}/text"
-        )
+        path = record.path if isinstance(record, ScoredClaim) else record.place or ""
         whole = resolve_pointer(event, path, None)
         if isinstance(whole, str) and len(whole[record.start : record.end]) == len(record.text):
             changes["text"] = whole[record.start : record.end]

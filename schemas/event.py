@@ -8,7 +8,10 @@ Stage = Literal["output", "input", "tool_call", "tool_result"]
 
 
 class Source(Struct, omit_defaults=True):
-    """A passage that the agent was given, and that its output should agree with."""
+    """A passage that the agent was given, and that its output should agree with.
+
+    A tool's result has its call's id as `source_id`, and `is_error` where the SDK says so.
+    """
 
     text: str
     source_id: str | None = None
@@ -17,6 +20,7 @@ class Source(Struct, omit_defaults=True):
     retrieval_score: float | None = None
     retrieval_method: str | None = None
     retrieval_latency_ms: float | None = None
+    is_error: bool = False
 
 
 class Candidate(Struct, kw_only=True, omit_defaults=True):

@@ -16,7 +16,8 @@ def content_hash(event: Event) -> str:
         "stage": event.stage,
         "query": event.query,
         "sources": [
-            [s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score] for s in sources
+            [s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score, *[True] * s.is_error]
+            for s in sources
         ],
         "tool_calls": event.tool_calls,
         "tools": event.tools,

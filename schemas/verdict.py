@@ -21,7 +21,10 @@ class Issue(Struct):
 
 
 class EvidenceSpan(Struct, kw_only=True):
-    """Whole sentences of a source: `text` equals that source's text from `start` to `end`."""
+    """Whole sentences or fields: `text` equals the event's text at `place`, from `start` to `end`.
+
+    Evidence outside `sources`, such as a message or a call, has a `path` and no `source_index`.
+    """
 
     source_id: str | None = None
     chunk_id: str | None = None
@@ -30,6 +33,12 @@ class EvidenceSpan(Struct, kw_only=True):
     start: int
     end: int
     retrieval_score: float | None = None
+    path: str | None = None
+
+    @property
+    def place(self) -> str | None:
+        """A JSON Pointer to the text that it is cut from."""
+        return self.path if self.source_index is None else f"/sources/{self.source_index}/text"
 
 
 class CandidateVerdict(Struct, kw_only=True):

@@ -48,7 +48,7 @@ def widen(event: Event, spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
 
 
 def distinct(spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:
-    return list({(span.source_index, span.start, span.end): span for span in spans}.values())
+    return list({(span.place, span.start, span.end): span for span in spans}.values())
 
 
 def is_json(text: str) -> bool:
