@@ -25,6 +25,8 @@ from remand.workers.ingest.turn import Turn  # noqa: E402
 _RECENT_EVENTS = 500
 # ADK's own tools steer the run or echo the answer, so their results are no evidence.
 _STEERING_TOOLS = frozenset({"transfer_to_agent", "exit_loop", "set_model_response"})
+# ADK keeps these exchanges from its model. They carry the user's tokens and the client's secret.
+_HIDDEN_CALLS = frozenset({"adk_request_credential", "adk_request_confirmation", "adk_framework"})
 _RULING = "remand_ruling"
 
 
@@ -119,7 +121,14 @@ def _visible_events(context: InvocationContext, branch: str | None) -> Sequence[
         event
         for event in context.session.events[-_RECENT_EVENTS:]
         if not branch or not event.branch or f"{branch}.".startswith(f"{event.branch}.")
+        if not _is_hidden(event)
     ]
+
+
+def _is_hidden(event: Event) -> bool:
+    names = [call.name for call in event.get_function_calls()]
+    names += [reply.name for reply in event.get_function_responses()]
+    return not _HIDDEN_CALLS.isdisjoint(names)
 
 
 def _turn(context: InvocationContext, answer: Event) -> Turn:

@@ -55,12 +55,14 @@ class OpenAIJudge:
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=self._headers,
             proxy=self._settings.proxy,
             trust_env=self._settings.base_url is None,
         )
         try:
-            async with self._session.post(self._url, data=request, allow_redirects=False) as reply:
+            # A session's own headers would also go to the proxy, so each request brings them.
+            async with self._session.post(
+                self._url, data=request, headers=self._headers, allow_redirects=False
+            ) as reply:
                 body = await reply.read()
         except aiohttp.ClientError:
             raise connection_fault() from None
