@@ -13,6 +13,8 @@ class Topics(NamedTuple):
     control: str
     dead_letters: str
     spans: str
+    attempts: str
+    attempt_escalations: str
 
     @classmethod
     @cache

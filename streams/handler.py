@@ -63,6 +63,9 @@ Outputs = Sequence[Output]
 class Handler:
     """A worker's logic. Every method runs on the loop's thread, so none may block for long."""
 
+    # These topics' records go ahead of the others', and are read even while the loop is full.
+    urgent_topics: Sequence[str] = ()
+
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         """The record's outputs, or a future of them where the work is slow.
 

@@ -65,7 +65,8 @@ class Member:
             # A poll returns early only with a full batch, so in quiet times ask for one record.
             self._poll(wait_s, at_once=self._quiet and self._work.idle)
         elif time.monotonic() - self._polled_s > _PAUSE_AFTER_S:
-            self._pause_only(set(partitions))
+            is_urgent = self._work.is_urgent
+            self._pause_only({k for k, p in partitions.items() if p.queue or not is_urgent(k[0])})
             self._poll(0)
         self._load_progress()
 

@@ -1,17 +1,29 @@
 """The stream loop's metrics."""
 
+from typing import Any
+from weakref import WeakKeyDictionary
+
 from prometheus_client import CollectorRegistry, Counter, Gauge
+
+# The loops of one worker share a registry, which takes each name once.
+_families: WeakKeyDictionary[CollectorRegistry, dict[str, Any]] = WeakKeyDictionary()
 
 
 class StreamMetrics:
     """Each series is labelled with the worker's name. With no registry they are kept unseen."""
 
     def __init__(self, worker: str, registry: CollectorRegistry | None) -> None:
+        known = {} if registry is None else _families.setdefault(registry, {})
+
         def counter(name: str, meaning: str, *labels: str) -> Counter:
-            return Counter(name, meaning, ["worker", *labels], registry=registry)
+            made = known.get(name) or Counter(name, meaning, ["worker", *labels], registry=registry)
+            known[name] = made
+            return made
 
         def gauge(name: str, meaning: str) -> Gauge:
-            return Gauge(name, meaning, ["worker"], registry=registry).labels(worker)
+            made = known.get(name) or Gauge(name, meaning, ["worker"], registry=registry)
+            known[name] = made
+            return made.labels(worker)
 
         self._worker = worker
         self._dead_letters = counter("remand_dead_letters_total", "Committed dead letters", "cause")

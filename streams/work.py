@@ -77,7 +77,7 @@ class Work:
         self._max_waiters = max_in_flight or config.stream.max_in_flight
         self._max_bytes = config.stream.max_in_flight_bytes
         # Other groups read the other topics, and would take a copy for a second record.
-        self._requeue_topic = config.topics.escalations
+        self._requeue_topics = config.topics.escalations, config.topics.attempt_escalations
         self._tick_outputs: list[Output] = []
         self._resolved: deque[tuple[Waiter, Future[Outputs]]] = deque()
         self._retries: list[Waiter] = []
@@ -90,9 +90,17 @@ class Work:
 
     @property
     def full(self) -> bool:
+        return self._is_full(urgent=False)
+
+    def is_urgent(self, topic: str) -> bool:
+        return topic in self._handler.urgent_topics
+
+    def _is_full(self, urgent: bool) -> bool:
+        """Urgent records have as much room again, which the others can't take from them."""
+        room = 2 if urgent else 1
         return (
-            self._waiters >= self._max_waiters
-            or self._waiter_bytes >= self._max_bytes
+            self._waiters >= room * self._max_waiters
+            or self._waiter_bytes >= room * self._max_bytes
             or (self._finished > 0 and self.commit_is_pressing)
         )
 
@@ -120,9 +128,10 @@ class Work:
     def begin(self, until_s: float) -> None:
         """Hand records to the handler until none is left, no more fit, or the time is up."""
         self._retry(until_s)
-        for key, partition in list(self.partitions.items()):
+        urgent_first = sorted(self.partitions.items(), key=lambda p: not self.is_urgent(p[0][0]))
+        for key, partition in urgent_first:
             if partition.queue and partition.progress:
-                if self.full:
+                if self._is_full(self.is_urgent(key[0])):
                     return
                 # The next call starts with another partition, so that none starves.
                 self.partitions[key] = self.partitions.pop(key)
@@ -216,7 +225,7 @@ class Work:
                     self._settle(waiter, result)
                 else:
                     self._finish(partition, record, result)
-            if self.full or now_s() >= until_s:
+            if self._is_full(self.is_urgent(record.topic)) or now_s() >= until_s:
                 return False
         return True
 
@@ -307,7 +316,7 @@ class Work:
     def _requeue(self, partition: Partition, waiter: Waiter) -> bool:
         """Move a waiter to the end of its topic, where that is safe."""
         record = waiter.record
-        if record.topic != self._requeue_topic or record.value is None:
+        if record.topic not in self._requeue_topics or record.value is None:
             return False
         headers = [header for header in record.headers if header[0] != ORIGIN_HEADER]
         headers.append((ORIGIN_HEADER, msgspec.json.encode(record.origin)))

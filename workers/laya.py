@@ -16,6 +16,7 @@ from remand.workers.review.cache.verdict_cache import VerdictCache
 from remand.workers.review.laya import Laya, Pending
 from remand.workers.review.policies import Policies
 from remand.workers.review.policies.patterns import PatternWatch
+from remand.workers.runtime.attempt_loop import attempt_loop
 from remand.workers.runtime.context import WorkerContext
 from remand.workers.runtime.intake import input_topics, read_event
 from remand.workers.runtime.metrics import LayaMetrics
@@ -34,6 +35,7 @@ class LayaHandler(Handler):
         self._policies = policies
         self._laya = laya
         self._model_thread = model_thread
+        self._attempt_thread = ThreadPoolExecutor(1, "remand-laya-attempts")
         self._config = config
         self._reader = EventReader(config.input, config.limits)
         self._metrics = LayaMetrics(registry)
@@ -48,7 +50,9 @@ class LayaHandler(Handler):
         published_s = record.timestamp_ms / 1000 if record.timestamp_ms > 0 else time.time()
         step = self._laya.admit(event, origin, published_s)
         if isinstance(step, Pending):
-            return self._model_thread.submit(lambda: self._outputs(self._laya.examine(step)))
+            is_attempt = record.topic == self._config.topics.attempts
+            thread = self._attempt_thread if is_attempt else self._model_thread
+            return thread.submit(lambda: self._outputs(self._laya.examine(step)))
         return self._outputs(step)
 
     def tick(self) -> Outputs:
@@ -63,6 +67,7 @@ class LayaHandler(Handler):
 
     def stopping(self) -> None:
         self._model_thread.shutdown(wait=False, cancel_futures=True)
+        self._attempt_thread.shutdown(wait=False, cancel_futures=True)
 
     def _outputs(self, outcome: Verdict | Escalation) -> Outputs:
         return [outcome_output(self._config, outcome)]
@@ -86,4 +91,5 @@ def run(context: WorkerContext) -> None:
         model_thread = ThreadPoolExecutor(1, "remand-laya")
         stack.callback(model_thread.shutdown, cancel_futures=True)
         handler = LayaHandler(policies, Laya(policies, cache, advice.rate), model_thread, registry)
+        stack.enter_context(attempt_loop(context, config.topics.attempts, handler))
         context.run_loop(input_topics(config), handler)

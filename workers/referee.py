@@ -10,6 +10,7 @@ from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.review.policies import Policies
 from remand.workers.review.referee.referee import Referee
+from remand.workers.runtime.attempt_loop import attempt_loop
 from remand.workers.runtime.background import Background
 from remand.workers.runtime.context import WorkerContext
 from remand.workers.runtime.metrics import VerdictMetrics
@@ -45,5 +46,6 @@ def run(context: WorkerContext) -> None:
         policies.watch(context.stop)
         # Enough work in hand that no judge's slot is idle while a commit is under way.
         slots = max(policy.settings.referee.concurrency for policy in policies.active)
-        topics = [context.config.topics.escalations]
-        context.run_loop(topics, handler, max_in_flight=max(256, 4 * slots))
+        topics = context.config.topics
+        with attempt_loop(context, topics.attempt_escalations, handler):
+            context.run_loop([topics.escalations], handler, max_in_flight=max(256, 4 * slots))

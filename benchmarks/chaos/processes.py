@@ -44,9 +44,11 @@ class Struck(Producer):
 class WithoutTransactions(Producer):
     """At least once, outputs and then offsets: it shows that the checker can fail."""
 
-    consumer = None
+    # Each of a worker's loops makes its producer and then its consumer, on a thread of its own.
+    latest = threading.local()
 
     def __init__(self, settings):
+        self.latest.producer = self
         super().__init__({k: v for k, v in settings.items() if not k.startswith("transaction")})
 
     def init_transactions(self, timeout):
@@ -83,8 +85,8 @@ def run_worker(request):
         make_consumer = member.make_consumer
 
         def remembered(*arguments):
-            WithoutTransactions.consumer = make_consumer(*arguments)
-            return WithoutTransactions.consumer
+            consumer = WithoutTransactions.latest.producer.consumer = make_consumer(*arguments)
+            return consumer
 
         member.make_consumer = remembered
     return remand(["worker", request["name"], "--config", request["config"]])

@@ -21,8 +21,10 @@ FOLDER = Path(schemas.__file__).parent / "published"
 # Each topic's record, the name of its schema, and its key.
 _RECORDS = {
     "outputs": (Event, "event", "any; the event's id spreads the load evenly"),
+    "attempts": (Event, "event", "any"),
     "verdicts": (Verdict, "verdict", "verdict_id"),
     "escalations": (Escalation, "escalation", "verdict_id"),
+    "attempt-escalations": (Escalation, "escalation", "verdict_id"),
     "corrections": (Correction, "correction", "chain_id"),
     "labels": (Label, "label", "verdict_id"),
     "control": (Control, "control", "agent"),
@@ -70,7 +72,7 @@ def _asyncapi() -> dict[str, Any]:
                 }
             },
         }
-        action = "receive" if topic == "outputs" else "send"
+        action = "receive" if topic in ("outputs", "attempts") else "send"
         channel = {"$ref": f"#/channels/{topic}"}
         operations[f"{action}-{topic}"] = {"action": action, "channel": channel}
     return {

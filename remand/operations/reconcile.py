@@ -3,7 +3,7 @@
 from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ from remand.schemas.verdict import Origin
 from remand.streams.cluster_info import ClusterInfo
 from remand.streams.handler import Record
 from remand.streams.scan import scan
+from remand.workers.runtime.attempt_loop import attempt_worker
 
 FAULTS = ("lost", "duplicated")
 UNPROVEN = ("pending", "expired")
 
 # An outcome's timestamp comes from another machine's clock than its input's.
 _CLOCK_SKEW_S = 3600
-_REVIEWERS = ("laya", "referee")
+_REVIEWERS = ("laya", "referee", attempt_worker("laya"), attempt_worker("referee"))
 
 
 class Gap(msgspec.Struct):
@@ -71,11 +72,12 @@ def _reconcile(
     config: Config, since_s: float | None, until_s: float | None, outcomes_since_s: float | None
 ) -> Reconciliation:
     topics, cluster = config.topics, ClusterInfo(config)
-    input_topics = cluster.topics([topics.outputs, *config.input.topics])
+    input_topics = cluster.topics([topics.outputs, topics.attempts, *config.input.topics])
+    escalated = [topics.escalations, topics.attempt_escalations]
     # In this order: whatever a worker had finished by then has its outcome on a topic below.
-    read_by_laya = cluster.finished_by("laya", input_topics)
-    read_by_referee = cluster.finished_by("referee", [topics.escalations])
-    cluster.await_stable([topics.escalations, topics.verdicts, topics.dead_letters])
+    read_by_laya = _finished_by(cluster, "laya", input_topics, topics.attempts)
+    read_by_referee = _finished_by(cluster, "referee", escalated, topics.attempt_escalations)
+    cluster.await_stable([*escalated, topics.verdicts, topics.dead_letters])
 
     inputs: dict[tuple[str, int], _Partition] = defaultdict(_Partition)
     for topic in input_topics:
@@ -86,7 +88,7 @@ def _reconcile(
     def count(records: Iterator[Record]) -> dict[tuple[str, int], bytearray]:
         return _count_by_origin(inputs, records)
 
-    escalations = scan(config, topics.escalations, outcomes_since_s)
+    escalations = (r for topic in escalated for r in scan(config, topic, outcomes_since_s))
     waiting = count(r for r in escalations if not read_by_referee(r.topic, r.partition, r.offset))
     verdicts = count(scan(config, topics.verdicts, outcomes_since_s))
     letters = count(scan(config, topics.dead_letters, outcomes_since_s))
@@ -111,6 +113,14 @@ def _reconcile(
                 result.gaps[-1].records += 1
             previous = state
     return result
+
+
+def _finished_by(
+    cluster: ClusterInfo, worker: str, topics: list[str], attempts: str
+) -> Callable[[str, int, int], bool]:
+    main = cluster.finished_by(worker, topics)
+    ahead = cluster.finished_by(attempt_worker(worker), [attempts])
+    return lambda topic, *place: (ahead if topic == attempts else main)(topic, *place)
 
 
 def _count_by_origin(

@@ -15,6 +15,7 @@ from remand.streams.cluster_info import ClusterInfo
 from remand.streams.handler import ORIGIN_HEADER, Output, Record
 from remand.streams.scan import scan
 from remand.streams.send import Sender
+from remand.workers.runtime.attempt_loop import attempt_worker
 from remand.workers.store.database import insert_into
 from remand.workers.store.rows import letter_id
 from remand.workers.store.store import AuditStore
@@ -90,10 +91,11 @@ def _send_once(store: AuditStore, sender: Sender, ready: dict[str, Output]) -> s
 def _plan(config: Config, cluster: ClusterInfo, letter: DeadLetter, choice: Choice) -> Output | str:
     """The record to send, or the state of a letter that stays."""
     topics, topic = config.topics, letter.position.topic
-    escalated = letter.worker == "referee" and topic == topics.escalations
+    worker = letter.worker.removesuffix(attempt_worker(""))
+    escalated = worker == "referee" and topic in (topics.escalations, topics.attempt_escalations)
     # A verdict that one subscriber choked on would reach all the others twice.
-    is_input = letter.worker in ("laya", "ingest") and (
-        topic == topics.outputs or topic not in topics
+    is_input = worker in ("laya", "ingest") and (
+        topic in (topics.outputs, topics.attempts) or topic not in topics
     )
     if topic is None or not (escalated or is_input):
         return "not_an_input"

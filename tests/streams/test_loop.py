@@ -36,6 +36,18 @@ def verdicts(config, count):
     return sorted(record.value for record in await_records(config, config.topics.verdicts, count))
 
 
+def test_an_urgent_topic_is_read_while_the_loop_is_full(config):
+    handler = Copier(config, lambda value: value != b"urgent")
+    handler.urgent_topics = [config.topics.labels]
+    feed(config, numbers(2000))
+    topics = [config.topics.outputs, config.topics.labels]
+    with RunningLoop(config, handler, topics, max_in_flight=3):
+        wait_until(lambda: len(handler.open) == 3)
+        feed(config, [b"urgent"], config.topics.labels)
+        assert verdicts(config, 1) == [b"urgent"]
+        assert len(handler.open) == 3
+
+
 def test_records_behind_a_slow_one_are_committed_and_never_handled_again(config):
     feed(config, numbers(100), key=b"one partition")
     first = Copier(config, lambda value: value in (b"000003", b"000050"))

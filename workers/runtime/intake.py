@@ -8,7 +8,7 @@ from remand.streams.handler import Record
 
 
 def input_topics(config: Config) -> list[str]:
-    """Corrections and the gateway publish to our own topic, whatever else is read."""
+    """Publishers and the gateway write to our own topic, whatever else is read."""
     return list(dict.fromkeys([config.topics.outputs, *config.input.topics]))
 
 

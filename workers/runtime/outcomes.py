@@ -27,7 +27,8 @@ def outcome_output(config: Config, outcome: Verdict | Escalation) -> OutcomeOutp
         topic = config.topics.verdicts
         value = value if len(value) <= room else _cut_verdict(outcome, room)
     else:
-        topic = config.topics.escalations
+        urgent = outcome.origin and outcome.origin.topic == config.topics.attempts
+        topic = config.topics.attempt_escalations if urgent else config.topics.escalations
         value = value if len(value) <= room else _cut_escalation(outcome)
     return OutcomeOutput(topic, outcome.verdict_id.encode(), value, outcome=outcome)
 
