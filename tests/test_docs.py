@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -36,7 +37,7 @@ def test_python_runs_or_is_an_excerpt_of_an_example(example, code):
 @pytest.mark.parametrize(("example", "text"), samples("yaml"))
 def test_yaml_loads_as_a_config_or_a_rule_file(example, text, tmp_path, monkeypatch):
     for name in re.findall(r"\$\{(\w+)\}", text):
-        monkeypatch.setenv(name, "c2FtcGxlLXNlY3JldC1mb3ItdGhlLWRvY3Mh")
+        monkeypatch.setenv(name, b64encode(f"{name}: a sample secret".encode()).decode())
     path = tmp_path / "sample.yaml"
     path.write_text(text, "utf-8")
     if "rules" in yaml.safe_load(text):

@@ -71,7 +71,7 @@ def base_app(
 
 def listen(config: Config, host: str, port: int) -> socket.socket:
     """The server's socket. Call this before loading models, so that a mistake shows at once."""
-    if config.server.token is None and not is_loopback(host):
+    if not config.server.tokens and not is_loopback(host):
         raise ConfigError(
             f"{host} is not a loopback address, so it needs a token: set server.token in the "
             "config, as in `server: {token: '${REMAND_TOKEN}'}`"

@@ -1,7 +1,5 @@
-"""Who may call the server: the token, and the checks that keep other web sites out."""
+"""Who may call the server: tokens and roles, and the checks that keep other web sites out."""
 
-import base64
-import hmac
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -10,6 +8,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from remand.schemas.config.server import ServerSettings
+from remand.server.callers import OWNER, SCOPE_KEY, Caller, identify
 from remand.server.replies import problem
 
 # Probes and scrapers carry no token. These routes hold no reviewed text.
@@ -24,11 +23,15 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    """Refuses a request before any route sees it, and before its body is read."""
+    """Refuses a request before any route sees it, and before its body is read.
+
+    A route that serves verdicts still has to ask which agents the caller may read.
+    """
 
     def __init__(self, app: ASGIApp, settings: ServerSettings) -> None:
         self._app = app
-        self._token = settings.token.encode() if settings.token else None
+        self._settings = settings
+        self._is_open = not settings.tokens
         self._allowed_hosts = {host.lower() for host in settings.allowed_hosts}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -36,26 +39,39 @@ class Guard:
         await (refusal or self._app)(scope, receive, send)
 
     def _refusal(self, scope: Scope) -> Response | None:
-        headers = Headers(scope=scope)
-        if self._token is None:
+        headers, only_reads = Headers(scope=scope), scope["method"] in ("GET", "HEAD", "OPTIONS")
+        if self._is_open:
             # A page whose own name resolves to loopback (DNS rebinding) still sends that name.
             host = _host_name(headers.get("host", ""))
             if not is_loopback(host) and host not in self._allowed_hosts:
                 return problem(
                     403, "unknown_host", "call a loopback address, or set server.allowed_hosts"
                 )
-        elif scope["path"] not in OPEN_PATHS and not hmac.compare_digest(
-            _given_token(headers), self._token
-        ):
-            response = problem(
-                401, "unauthorized", "send server.token as a bearer token, or as the password"
-            )
+        elif scope["path"] in OPEN_PATHS:
+            return None
+        caller = OWNER if self._is_open else identify(headers, self._settings)
+        if caller is None:
+            detail = "send a token as a bearer token or as the password, or sign in at the proxy"
+            response = problem(401, "unauthorized", detail)
             response.headers["www-authenticate"] = 'Basic realm="Remand"'
             return response
         # A browser attaches a saved password to any site's request, so a token isn't enough.
-        if scope["method"] not in ("GET", "HEAD", "OPTIONS") and _from_another_site(headers):
+        if not only_reads and _from_another_site(headers):
             return problem(403, "cross_site", "a page on another site may not post here")
+        scope[SCOPE_KEY] = caller
+        return _beyond_role(caller, scope["path"], only_reads)
+
+
+def _beyond_role(caller: Caller, path: str, only_reads: bool) -> Response | None:
+    in_console = path in ("/", "/console") or path.startswith("/console/")
+    if in_console and caller.name:
+        # The console tells a person, on a page, what they may not do.
         return None
+    if (only_reads or in_console) and not caller.reads:
+        return problem(403, "forbidden", "this caller may not read or rule on verdicts")
+    if not only_reads and not caller.produces:
+        return problem(403, "forbidden", "sending events takes one of server.producer_tokens")
+    return None
 
 
 def _host_name(authority: str) -> str:
@@ -63,18 +79,6 @@ def _host_name(authority: str) -> str:
         return urlsplit(f"//{authority}").hostname or ""
     except ValueError:
         return ""
-
-
-def _given_token(headers: Headers) -> bytes:
-    scheme, _, value = headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip().encode()
-    if scheme.lower() == "basic":
-        try:
-            return base64.b64decode(value).partition(b":")[2]
-        except ValueError:
-            return b""
-    return b""
 
 
 def _from_another_site(headers: Headers) -> bool:

@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError
 from remand.schemas.verdict import Outcome, Verdict
+from remand.server.callers import Caller, caller_of
 from remand.server.replies import documented, reply
 from remand.streams.subscriber import subscribe
 from remand.workers.store.store import AuditStore
@@ -27,7 +28,8 @@ _HEARTBEAT_S = 15
 class Feed:
     """One client's subscription, on a thread of its own, so a slow client holds up only itself."""
 
-    def __init__(self) -> None:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
         self.stop = threading.Event()
         self._thread = ThreadPoolExecutor(1, "remand-feed")
         self._verdicts: Generator[Verdict, None, None] | None = None
@@ -55,7 +57,7 @@ class Feed:
 
     def _next(self) -> Verdict | None:
         try:
-            return next(self._verdicts, None) if self._verdicts else None
+            return next((v for v in self._verdicts or () if self._caller.may_read(v.agent)), None)
         except RemandError as error:
             log.warning("a stream of verdicts ends: %s", error)
             return None
@@ -70,12 +72,13 @@ def verdicts_router(config: Config, store: AuditStore, feeds: set[Feed]) -> APIR
     impatient = msgspec.structs.replace(config, stream=stream)
 
     async def open_feed(
+        request: Request,
         agent: Annotated[list[str] | None, Query(description="Names or globs")] = None,
         verdict: Annotated[list[Outcome] | None, Query()] = None,
     ) -> AsyncIterator[Feed]:
         if len(feeds) >= config.server.max_streams:
             raise HTTPException(429, f"server.max_streams ({len(feeds)}) streams are open already")
-        feeds.add(feed := Feed())
+        feeds.add(feed := Feed(caller_of(request)))
         try:
             await feed.open(impatient, agent or [], verdict or [])
             yield feed
@@ -98,9 +101,9 @@ def verdicts_router(config: Config, store: AuditStore, feeds: set[Feed]) -> APIR
     problems = {**bad_parameter, 404: "Not stored, or not yet", 503: "The database is down"}
 
     @router.get("/v1/verdicts/{id:path}", **documented(gives=Verdict, problems=problems))
-    def get_verdict(id: str) -> Response:
+    def get_verdict(request: Request, id: str) -> Response:
         """The verdict in force, by its `verdict_id` or its event's `id`, from the audit store."""
-        if (verdict := store.latest(id)) is None:
+        if (verdict := store.latest(id, caller_of(request).may_read)) is None:
             raise HTTPException(404, "the audit store has no verdict with this id, or not yet")
         return reply(verdict)
 

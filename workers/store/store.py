@@ -3,11 +3,11 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import msgspec
-from sqlalchemy import Connection, Engine, select
+from sqlalchemy import Connection, Engine, Text, cast, select
 
 from remand.schemas.config.root import Config
 from remand.schemas.verdict import Verdict
@@ -54,13 +54,14 @@ class AuditStore:
         with self.transaction() as connection:
             return write_rows(connection, [to_row(record, now) for record in records])
 
-    def latest(self, id: str) -> Verdict | None:
+    def latest(self, id: str, may_read: Callable[[str], bool] = lambda _: True) -> Verdict | None:
         """The winning revision of the verdict with this id, or else of this event id's newest."""
         with self.transaction() as connection:
-            for verdict_id in self._readings(connection, id):
+            for verdict_id in self._readings(connection, id, may_read):
                 revisions = select(verdicts.c.body).where(verdicts.c.verdict_id == verdict_id)
-                if body := connection.scalar(revisions.order_by(verdicts.c.revision.desc())):
-                    return read_verdict(body)
+                body = connection.scalar(revisions.order_by(verdicts.c.revision.desc()))
+                if body and may_read((verdict := read_verdict(body)).agent):
+                    return verdict
         return None
 
     def close(self) -> None:
@@ -68,8 +69,14 @@ class AuditStore:
             self._engine.dispose()
 
     @staticmethod
-    def _readings(connection: Connection, id: str) -> Iterator[str]:
+    def _readings(
+        connection: Connection, id: str, may_read: Callable[[str], bool]
+    ) -> Iterator[str]:
         yield id
-        of_event = select(verdicts.c.verdict_id).where(verdicts.c.event_id == id)
-        newest = of_event.order_by(verdicts.c.revision, verdicts.c.at.desc()).limit(1)
-        yield from connection.scalars(newest).all()
+        v = verdicts.c
+        of_event = select(v.verdict_id).where(v.event_id == id)
+        # Agents number their events as they please, so several may have used this id.
+        agents = connection.scalars(select(v.agent).where(v.event_id == id).distinct())
+        # The cast hides the agent's index, which SQLite might prefer to the event's.
+        readable = of_event.where(cast(v.agent, Text).in_(list(filter(may_read, agents))))
+        yield from connection.scalars(readable.order_by(v.revision, v.at.desc()).limit(1)).all()
