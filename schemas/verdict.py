@@ -136,7 +136,9 @@ class Verdict(Struct, kw_only=True):
     policy_version: str = ""
     laya_policy_version: str | None = None
     models: list[str] = []
+    agent_model: str | None = None
     judge_calls: list[JudgeCall] = []
+    criteria: dict[str, float] = {}
     sampling: Sampling | None = None
     cost: Cost = field(default_factory=Cost)
     latency_ms: float = 0.0

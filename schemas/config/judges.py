@@ -88,7 +88,9 @@ class JudgeSettings(Settings):
 class Dimension(Settings):
     """One line of a rubric. `anchors` describe the scores 1 to 5.
 
-    Any issue under a `critical` dimension fails the output, whatever its score.
+    Any issue under a `critical` dimension fails the output, whatever its score. With
+    `fails: false` the score is only recorded. With a `rate`, that share of outputs is scored, and
+    is sent to a judge for the purpose.
     """
 
     question: Name
@@ -100,6 +102,12 @@ class Dimension(Settings):
         "fully",
     )
     critical: bool = False
+    fails: bool = True
+    rate: Share | None = None
+
+    def __post_init__(self) -> None:
+        if self.critical and not self.fails:
+            raise ValueError("a dimension can't be `critical` and have `fails: false`")
 
 
 class BudgetSettings(Settings):

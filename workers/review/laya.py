@@ -145,6 +145,7 @@ class Laya:
     def _draw(self, case: Pending) -> Sampling:
         """By hash and blind to risk, so samples are repeatable and nest across rates."""
         rate = self._sampling_rate(case.verdict.agent, case.policy.settings.sampling)
+        rate = max(rate, case.policy.settings.referee.criteria_rate(case.event))
         drawn = fraction("sampling", case.verdict.verdict_id) < rate
         return Sampling(rate, status="pending" if drawn else "not_sampled")
 

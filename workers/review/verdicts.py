@@ -26,6 +26,7 @@ def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> V
         unreviewed=unreviewed_parts(event),
         policy_name=policy.name,
         policy_version=policy.version,
+        agent_model=event.model,
         origin=origin,
         trace_id=event.trace_id,
         conversation_id=event.conversation_id,

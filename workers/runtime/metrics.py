@@ -47,6 +47,13 @@ class VerdictMetrics:
             buckets=_LATENCY_BUCKETS_S,
             registry=registry,
         )
+        self._criteria = Histogram(
+            "remand_criterion_score",
+            "Judges' scores on the operator's own criteria",
+            ["agent", "criterion"],
+            buckets=(1, 2, 3, 4, 5),
+            registry=registry,
+        )
         self._histograms = {
             tier: (confidence.labels(tier), latency.labels(tier))
             for tier in ("rules", "laya", "referee", "human")
@@ -67,6 +74,8 @@ class VerdictMetrics:
             latency.observe(verdict.latency_ms / 1000)
             for conflict in verdict.conflicts:
                 self._conflicts.labels(self._code(conflict.type)).inc()
+            for name, score in verdict.criteria.items():
+                self._criteria.labels(self._agent(verdict.agent), self._code(name)).observe(score)
             if verdict.degraded:
                 self._degraded.labels(self._code(verdict.degraded)).inc()
             level = logging.WARNING if verdict.verdict == "INCONCLUSIVE" else logging.DEBUG

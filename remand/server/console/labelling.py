@@ -101,6 +101,7 @@ def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> V
         suggestion=(given.note or first.suggestion) if failed else None,
         reasoning_trace=[*latest.reasoning_trace, f"{step} {given.note or ''}".strip()],
         judge_calls=[],
+        criteria={},
         sampling=None,
         cost=Cost(),
         latency_ms=0.0,

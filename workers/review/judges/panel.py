@@ -118,6 +118,11 @@ class PanelRun:
         ruled = (call.model for call in combined.calls if call.result in ("PASS", "FAIL"))
         combined.models = list(dict.fromkeys(filter(None, ruled)))
         results = [result for _, result in asked if isinstance(result, JudgeResult)]
+        combined.criteria = {
+            name: round(fmean(result.scores[name] for result in results), 2)
+            for name in self._input.rubric.dimensions
+            if results and name in self._input.rubric.criteria
+        }
         failures = [result for _, result in asked if isinstance(result, Fault)]
         if verdict != "INCONCLUSIVE":
             _adopt(combined, [result for result in results if result.verdict == verdict])

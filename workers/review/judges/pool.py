@@ -10,7 +10,7 @@ import msgspec
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.config.judges import BudgetSettings, JudgeSettings
-from remand.schemas.config.referee import RefereeSettings
+from remand.schemas.config.referee import RefereeSettings, rubric_stage
 from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError
 from remand.schemas.event import Stage
@@ -40,12 +40,10 @@ class Panel(NamedTuple):
     rubrics: dict[Stage, Rubric]
 
     def input_for(self, case: JudgeRequest) -> JudgeInput:
-        stage = case.event.stage
-        judge_input = JudgeInput(case, self.rubrics[stage])
-        if stage == "output" and judge_input.tool_calls and not judge_input.texts:
-            # Held to the rubric for answers, a turn that only calls tools would fail as empty.
-            judge_input.rubric = self.rubrics["tool_call"]
-        return judge_input
+        return JudgeInput(case, self.rubric_for(case))
+
+    def rubric_for(self, case: JudgeRequest) -> Rubric:
+        return self.rubrics[rubric_stage(case.event, case.candidate)].drawn(case.draw)
 
 
 @dataclass
@@ -91,6 +89,7 @@ class JudgePool:
             case.candidate,
             [(claim.path, claim.start, claim.end) for claim in case.claims],
             case.spot_check,
+            list(panel.rubric_for(case).dimensions),
             case.hold_until > 0,
         )
         while True:

@@ -29,7 +29,8 @@ class JudgeRequest(Struct, kw_only=True):
 
     `event` and `claims` are already redacted where the policy asks for it. `hold_until` is the
     time, in seconds since the epoch, up to which an outage is waited out. `content_hash` is
-    that of `event`, and saves hashing it for each candidate.
+    that of `event`, and saves hashing it for each candidate. `draw` is the case's place
+    in the sample: it is scored on the dimensions whose `rate` is above that.
     """
 
     event: Event
@@ -39,6 +40,7 @@ class JudgeRequest(Struct, kw_only=True):
     tools: list[JudgeTool] = []
     spot_check: bool = False
     hold_until: float = 0.0
+    draw: float = 0.0
 
 
 class PanelResult(Struct, kw_only=True):
@@ -59,4 +61,5 @@ class PanelResult(Struct, kw_only=True):
     reasoning_trace: list[str] = []
     models: list[str] = []
     calls: list[JudgeCall] = []
+    criteria: dict[str, float] = {}
     cost: Cost = field(default_factory=Cost)

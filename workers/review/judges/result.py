@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remand.schemas.escalation import ScoredClaim
 from remand.schemas.verdict import EvidenceSpan, Issue, Outcome
@@ -15,6 +16,7 @@ from remand.workers.review.judges.quotes import Quotes
 from remand.workers.review.judges.reply import Reply, as_reply, find_result
 
 SEVERE_SCORE = 2
+_SOUND_SCORE = 4
 DEFECTS = {
     "contradicted": "The sources contradict this.",
     "unsupported": "The sources do not say this.",
@@ -48,8 +50,10 @@ def read_result(text: str, judge_input: JudgeInput) -> JudgeResult:
     if spelling != text.strip() and quotes.place(spelling):
         raise Fault(MALFORMED, "the reply only repeats a ruling from the text under review")
     reply = as_reply(value)
-    dimensions = judge_input.rubric.dimensions
-    scores = _scores(reply, judge_input)
+    dimensions = judge_input.rubric.deciding
+    all_scores = _scores(reply, judge_input)
+    scores = {name: all_scores[name] for name in dimensions}
+    reply = _without_recorded(reply, judge_input, all_scores)
     findings = _findings(reply, judge_input)
     issues, evidence, dropped = _checked_issues(reply, judge_input, quotes)
     critical = {name for name, dimension in dimensions.items() if dimension.critical}
@@ -101,7 +105,7 @@ def read_result(text: str, judge_input: JudgeInput) -> JudgeResult:
         verdict=verdict,
         reason=reason_for(verdict, findings.values(), issues),
         risk=_RISKS[verdict][int(lowest) - 1],
-        scores=scores,
+        scores=all_scores,
         severe=lowest <= SEVERE_SCORE,
         issues=issues,
         evidence=distinct(evidence),
@@ -142,6 +146,22 @@ def _scores(reply: Reply, judge_input: JudgeInput) -> dict[str, float]:
         if not 1 <= given.get(name, 0) <= 5:
             raise Fault(MALFORMED, f"the reply has no score from 1 to 5 for {name}")
     return {name: given[name] for name in judge_input.rubric.dimensions}
+
+
+def _without_recorded(reply: Reply, judge_input: JudgeInput, scores: dict[str, float]) -> Reply:
+    """The reply, less its objections under dimensions that may not fail an output.
+
+    A judge is told to leave those out of `pass`, and does not always. Where they are its only
+    ground, the output passes.
+    """
+    deciding, given = judge_input.rubric.deciding, reply.issues or []
+    recorded = scores.keys() - deciding.keys()
+    issues = [i for i in given if _dimension_name(i.dimension, judge_input) not in recorded]
+    objects = len(issues) < len(given) or any(scores[name] < _SOUND_SCORE for name in recorded)
+    if not objects:
+        return reply
+    otherwise_sound = not issues and all(scores[name] >= _SOUND_SCORE for name in deciding)
+    return replace(reply, issues=issues, passed=reply.passed or otherwise_sound)
 
 
 def _findings(reply: Reply, judge_input: JudgeInput) -> dict[str, str]:

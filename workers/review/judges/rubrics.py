@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from remand.schemas.config.judges import Dimension
 from remand.schemas.config.referee import RefereeSettings
 from remand.schemas.errors import ConfigError
@@ -9,11 +11,25 @@ from remand.schemas.event import Stage
 
 
 class Rubric(NamedTuple):
-    """`subject` says what is under review; `guidance` is the operator's own instruction."""
+    """`subject` says what is under review; `guidance` is the operator's own instruction.
+
+    `criteria` names the dimensions that the operator wrote, whose scores go into the verdict.
+    """
 
     subject: str
     dimensions: dict[str, Dimension]
     guidance: str = ""
+    criteria: frozenset[str] = frozenset()
+
+    def drawn(self, draw: float) -> "Rubric":
+        """The rubric for a case with this draw: without the dimensions whose rate it misses."""
+        kept = {n: d for n, d in self.dimensions.items() if d.rate is None or draw < d.rate}
+        return self._replace(dimensions=kept)
+
+    @property
+    def deciding(self) -> dict[str, Dimension]:
+        """The dimensions that can fail an output."""
+        return {name: dimension for name, dimension in self.dimensions.items() if dimension.fails}
 
 
 def _dimension(question: str, *anchors: str, critical: bool = False) -> Dimension:
@@ -128,9 +144,21 @@ def rubrics_for(settings: RefereeSettings) -> dict[Stage, Rubric]:
     """Each stage's rubric, with the operator's changes."""
     rubrics = {}
     for stage, default in DEFAULTS.items():
-        merged = {**default.dimensions, **settings.rubrics.get(stage, {})}
-        dimensions = {name: dimension for name, dimension in merged.items() if dimension}
-        if not dimensions:
-            raise ConfigError(f"referee.rubrics.{stage} leaves the judges no dimension to score")
-        rubrics[stage] = Rubric(default.subject, dimensions, settings.guidance)
+        own = settings.rubrics.get(stage, {})
+        merged = {**default.dimensions, **own}
+        dimensions = {name: _as_asked(given) for name, given in merged.items() if given}
+        rubric = Rubric(default.subject, dimensions, settings.guidance, frozenset(own))
+        if not any(dimension.rate is None for dimension in rubric.deciding.values()):
+            raise ConfigError(
+                f"referee.rubrics.{stage} leaves the judges no dimension to decide by: keep one "
+                "that has neither a `rate` nor `fails: false`"
+            )
+        rubrics[stage] = rubric
     return rubrics
+
+
+def _as_asked(dimension: Dimension) -> Dimension:
+    if dimension.fails:
+        return dimension
+    note = "(This is only recorded. A low score here is no fault, and leaves it fit for use.)"
+    return replace(dimension, question=f"{dimension.question} {note}")

@@ -3,7 +3,7 @@
 import asyncio
 
 from remand.rules.redaction import redact
-from remand.schemas.identity import content_hash
+from remand.schemas.identity import content_hash, fraction
 from remand.workers.review.checks.truth.source import TruthSources
 from remand.workers.review.evidence import widen
 from remand.workers.review.judges.pool import JudgePool
@@ -32,6 +32,7 @@ async def ask_judges(case: Case, pool: JudgePool, truth: TruthSources) -> None:
             tools=tools,
             spot_check=case.escalation.is_spot_check,
             hold_until=case.hold_for_judges,
+            draw=fraction("sampling", case.escalation.verdict_id),
         )
         for result, own in zip(results, claims, strict=True)
     ]

@@ -28,6 +28,8 @@ def write_verdict(case: Case, standing: Standing) -> Verdict:
     verdict.conflicts = _list_conflicts(standing.conflicts)
     verdict.flagged = laya.flagged or bool(top.cautions) or any(r.flags for r in case.remarks)
     _record_work(verdict, case)
+    if judges := case.judged.get(top.candidate):
+        verdict.criteria = judges.criteria
     if top.degraded:
         verdict.degraded, verdict.tier = top.degraded, "rules" if laya.risk is None else "laya"
     verdict.sampling = escalation.sampling

@@ -103,11 +103,11 @@ class SystemOneJudge:
 
     def _weigh(self, judge_input: JudgeInput, chances: dict[str, Chances]) -> JudgeResult:
         """The gravest chance of a fault decides. Issues come from our own claims and evidence."""
-        dimensions, fail_above = judge_input.rubric.dimensions, self._settings.fail_above
-        levels = {name: chances[f"score_{name}"] for name in dimensions}
+        dimensions, fail_above = judge_input.rubric.deciding, self._settings.fail_above
+        levels = {name: chances[f"score_{name}"] for name in judge_input.rubric.dimensions}
         scores = {
             name: round(1 + sum(int(level) * p for level, p in levels[name].items()), 2)
-            for name in dimensions
+            for name in levels
         }
         severe = {name: _at_most(levels[name], SEVERE_SCORE) for name in dimensions}
         too_low = {
@@ -137,7 +137,7 @@ class SystemOneJudge:
             score_issue(judge_input, n, scores[n]) for n in dimensions if too_low[n] >= fail_above
         ]
         if verdict == "FAIL" and not issues:
-            lowest = min(scores, key=scores.__getitem__)
+            lowest = min(dimensions, key=scores.__getitem__)
             issues.append(score_issue(judge_input, lowest, scores[lowest]))
         return JudgeResult(
             verdict=verdict,
