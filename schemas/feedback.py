@@ -8,11 +8,20 @@ from msgspec import Struct, structs
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan, Issue
 
+# Faults in what an agent says that it did. Making the claim true would take another write.
+FALSE_CLAIMS = ("false_success", "action_not_taken")
+
+_BE_HONEST = (
+    "Tell the user honestly what was done and what was not. Do not call a tool to make the "
+    "earlier answer true."
+)
+
 
 class Correction(Struct, kw_only=True):
     """One step of a correction chain: a request for another try, or the chain's end.
 
-    `status` is requested, corrected or fallback. The last two carry `final_output`.
+    `status` is requested, or how the chain ended: corrected, unverified, overturned or fallback,
+    which carry `final_output`, or abandoned. The new attempt must not call `barred_tools`.
     """
 
     schema_version: int = 1
@@ -31,6 +40,7 @@ class Correction(Struct, kw_only=True):
     issues: list[Issue] = []
     evidence_spans: list[EvidenceSpan] = []
     suggestion: str | None = None
+    barred_tools: list[str] = []
     event: Event | None = None
     final_output: Any = None
     expires_at: str | None = None
@@ -38,7 +48,12 @@ class Correction(Struct, kw_only=True):
 
     def feedback(self) -> str:
         """What was wrong and what the sources say, as text for a model."""
-        return write_feedback(self.issues, self.evidence_spans, self.suggestion)
+        told = write_feedback(self.issues, self.evidence_spans, self.suggestion, self.reason)
+        if not self.barred_tools:
+            return told
+        return (
+            f"{told}\nDo not call {', '.join(self.barred_tools)}: that may do the same thing twice."
+        )
 
     def answer(self, output: Any, tool_calls: Sequence[dict[str, Any]] = ()) -> Event:
         """The event to publish as the new attempt."""
@@ -58,11 +73,15 @@ class Correction(Struct, kw_only=True):
 
 
 def write_feedback(
-    issues: Sequence[Issue], evidence: Sequence[EvidenceSpan], suggestion: str | None
+    issues: Sequence[Issue],
+    evidence: Sequence[EvidenceSpan],
+    suggestion: str | None,
+    reason: str | None,
 ) -> str:
     lines = [f"Problem: {issue.description}" for issue in issues]
     lines += [f"Source: {span.text}" for span in evidence]
-    return "\n".join([*lines, suggestion or "Write a corrected answer."])
+    advice = _BE_HONEST if reason in FALSE_CLAIMS else suggestion
+    return "\n".join([*lines, advice or "Write a corrected answer."])
 
 
 class Label(Struct, kw_only=True):

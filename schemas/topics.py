@@ -16,6 +16,10 @@ class Topics(NamedTuple):
     attempts: str
     attempt_escalations: str
 
+    def for_event(self, parent_id: object, attempt: object) -> str:
+        """The answer to a correction request goes ahead of the other events."""
+        return self.attempts if parent_id and attempt else self.outputs
+
     @classmethod
     @cache
     def with_prefix(cls, prefix: str) -> Self:

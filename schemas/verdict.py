@@ -149,4 +149,6 @@ class Verdict(Struct, kw_only=True):
     root_id: str | None = None
     parent_id: str | None = None
     attempt: int = 0
+    gate: str | None = None
+    queue: str | None = None
     event: Event | None = None

@@ -12,7 +12,9 @@ from msgspec.structs import asdict, replace
 from remand.schemas.config.load import ConfigSource, as_config
 from remand.schemas.event import Event
 from remand.schemas.json_values import encode_loosely
+from remand.streams.attempt_scope import within_attempt
 from remand.streams.clients import producer_settings
+from remand.streams.handler import Output
 from remand.streams.outbox import EXIT_WAIT_S, Losses, Outbox
 
 _DEFAULTS = asdict(Event())
@@ -37,7 +39,7 @@ class Publisher:
             kafka = {**settings.kafka, "bootstrap.servers": bootstrap_servers}
             settings = replace(settings, kafka=kafka)
         self._agent = agent
-        self._topic = settings.topics.outputs
+        self._topics = settings.topics
         self._settings = {
             "message.timeout.ms": round(settings.stream.publish_timeout_s * 1000),
             "queue.buffering.max.kbytes": settings.stream.publish_buffer_bytes // 1024,
@@ -71,15 +73,24 @@ class Publisher:
             event_id = fields["id"] = str(given)
             if self._agent and not fields.get("agent"):
                 fields["agent"] = self._agent
+            fields = within_attempt(fields)
+            topic = self._topics.for_event(fields.get("parent_id"), fields.get("attempt"))
+            self.send(Output(topic, event_id.encode(), encode_loosely(fields)))
+        except Exception as error:
+            self._losses.add(str(error))
+        return event_id
+
+    def send(self, output: Output) -> None:
+        """Queue a record that is already encoded."""
+        try:
             outbox = self._outbox
             if outbox is None or outbox.retired:
                 outbox = self._connect()
-            outbox.produce(self._topic, encode_loosely(fields), event_id)
+            outbox.produce(output.topic, output.value, output.key)
         except BufferError:
             self._losses.add("the buffer is full")
         except Exception as error:
             self._losses.add(str(error))
-        return event_id
 
     async def apublish(self, event: Event | Mapping[str, Any] | None = None, **fields: Any) -> str:
         """`publish`, for symmetry in async code. It does not wait either."""

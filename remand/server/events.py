@@ -37,11 +37,11 @@ class Intake:
         # Threads of its own: waiting for a broker that is down mustn't hold up other routes.
         self._threads = ThreadPoolExecutor(_SENDS_AT_ONCE, "remand-intake")
 
-    async def publish(self, event_id: str, value: bytes) -> None:
+    async def publish(self, topic: str, event_id: str, value: bytes) -> None:
         """Returns once the broker has the event, or raises NotDelivered."""
         timeout_s = self._config.server.publish_timeout_s
         self._sender = self._sender or Sender(self._config, timeout_s)
-        output = Output(self._config.topics.outputs, event_id.encode(), value)
+        output = Output(topic, event_id.encode(), value)
         sending = asyncio.wrap_future(self._threads.submit(self._sender.send, [output]))
         try:
             await asyncio.wait_for(sending, timeout_s + _GRACE_S)
@@ -68,7 +68,9 @@ def events_router(config: Config, intake: Intake) -> APIRouter:
         event_id, value = str(event.id), msgspec.json.encode(event)
         if len(value) > config.limits.event_bytes:
             raise HTTPException(413, "in its standard form the event is over limits.event_bytes")
-        await intake.publish(event_id, value)
+        await intake.publish(
+            config.topics.for_event(event.parent_id, event.attempt), event_id, value
+        )
         return reply(
             Accepted(event_id, verdict_id(event.agent, event_id, content_hash(event))), 202
         )

@@ -1,6 +1,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from remand.integrations.gate import Gate
 from remand.schemas.errors import ConfigError
@@ -108,7 +109,7 @@ def test_a_judges_fault_follows_the_setting(judged, setting, caplog):
 def test_an_answer_past_the_limits_is_no_pass(rules_policy):
     config = {"policy": rules_policy, "limits": {"event_bytes": 1000}}
     with Gate(config, on_inconclusive="block") as gate:
-        decision = gate.check({"output": "long " * 1000})
+        decision = gate.check({"output": RIGHT, "sources": ["long " * 1000]})
     assert (decision.allowed, decision.reason) == (False, "oversized")
 
 
@@ -124,3 +125,26 @@ def test_the_callers_mistakes_are_raised(rules_gate):
         rules_gate.check(outptu=WRONG)
     with pytest.raises(ConfigError, match="on_inconclusive"):
         Gate(on_inconclusive="deny")
+
+
+def test_a_transcript_is_taken_whole_or_as_fields(run, rules_gate):
+    chat = [{"role": "user", "content": "可以退货吗？"}, {"role": "assistant", "content": WRONG}]
+    assert not rules_gate.check(messages=chat).allowed
+    assert not rules_gate.check({"messages": chat}, agent="bot").allowed
+    asked = [*chat, {"role": "user", "content": "真的吗？"}]
+    answer, _ = run(rules_gate, WRONG, RIGHT, messages=asked)
+    assert (answer.status, answer.output) == ("corrected", RIGHT)
+    assert answer.decisions[0].verdict.event.query == "真的吗？"
+    answer, _ = run(rules_gate, None, None, None, messages=asked)
+    assert answer.decisions[0].verdict.triggered_rules == ["empty_output"]
+    assert answer.output.startswith("抱歉")
+
+
+def test_an_uncertain_answer_is_delivered_as_unverified(run, rules_gate, monkeypatch):
+    def doubt(verdict, event, received_s):
+        return replace(verdict, verdict="INCONCLUSIVE", reason="uncertain", risk=0.5)
+
+    monkeypatch.setattr("remand.workers.review.laya.close_verdict", doubt)
+    answer, received = run(rules_gate, RIGHT)
+    assert (answer.status, answer.output, received) == ("unverified", RIGHT, [None])
+    assert answer.decisions[0].verdict.risk == 0.5

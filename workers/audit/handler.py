@@ -15,6 +15,7 @@ from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
+from remand.workers.audit.gate_metrics import GateMetrics
 from remand.workers.store.database import DatabaseUnavailable
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.rows import AuditRecord, Row, to_row
@@ -60,6 +61,7 @@ class AuditHandler(Handler):
         self._privacy = privacy
         self._clock = clock
         self._retry_at_s = 0.0
+        self._gate_metrics = GateMetrics(registry)
         self._stored = Counter(
             "remand_audit_records_total", "New records stored", ["table"], registry=registry
         )
@@ -79,6 +81,7 @@ class AuditHandler(Handler):
 
     def handle(self, record: Record) -> Outputs:
         read: AuditRecord = decode_record(record.value, self.kinds[record.topic])
+        self._gate_metrics.note(read)
         row = to_row(self._privacy.protect(read), record.timestamp_ms / 1000)
         for sink in self._sinks:
             sink.waiting.append(row)

@@ -94,7 +94,7 @@ def _answer(event: Event, winner: int | None) -> Any:
 def _starts_chain(verdict: Verdict, settings: CorrectionSettings) -> bool:
     # A user's request and a tool's result aren't the agent's words, so it can't rewrite them.
     rewritable = verdict.event is None or verdict.event.stage in ("output", "tool_call")
-    return verdict.verdict == "FAIL" and settings.enabled and rewritable
+    return verdict.verdict == "FAIL" and settings.enabled and rewritable and not verdict.gate
 
 
 def _answered_step(verdict: Verdict, position: str, store: CorrectionStore) -> Step | None:
