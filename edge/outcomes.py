@@ -5,6 +5,8 @@ import time
 import msgspec
 
 from remand.edge.spool import Entry
+from remand.rules.redaction import redact_letter
+from remand.schemas.config.load import anyone_redacts
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.escalation import Escalation
@@ -43,7 +45,7 @@ def provisional_verdict(escalation: Escalation, policy: ActivePolicy) -> Verdict
         verdict.reason = "rules_only" if laya.risk is None else "supported"
         verdict.confidence_score = confidence("PASS", laya.risk, backed=laya.risk is not None)
     received_s = parse_time(laya.received_at or escalation.escalated_at)
-    return close_verdict(verdict, escalation.event, received_s)
+    return close_verdict(verdict, escalation.event, policy, received_s)
 
 
 def undeliverable(config: Config, device: str, entry: Entry, cause: str) -> Output:
@@ -58,9 +60,11 @@ def undeliverable(config: Config, device: str, entry: Entry, cause: str) -> Outp
         origin=origin,
         position=origin,
         key=entry.verdict_id.encode(),
-        record=entry.value[:room] or None,
+        record=entry.value if room else None,
         record_bytes=len(entry.value),
         truncated=len(entry.value) > room,
         timestamp=format_time(time.time()),
     )
+    letter = redact_letter(letter, personal=anyone_redacts(config))
+    letter.record = (letter.record or b"")[:room] or None
     return Output(config.topics.dead_letters, letter.key, msgspec.json.encode(letter))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from remand.schemas.errors import RemandError
+from remand.schemas.folders import private_file, private_folder
 
 FORMAT = 1
 # Removing entries takes disk space too, so a spool that filled the disk could never drain.
@@ -50,9 +51,9 @@ class Spool:
         self._lock = threading.Lock()
         self._owner = FileLock(folder / "spool.lock", timeout=0, thread_local=False)
         try:
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            private_folder(folder)
             self._owner.acquire()
-            self._database = _open(self._path)
+            self._database = _open(private_file(self._path))
             self.entries, self.bytes = self._measure("1")
             self._last: int = self._database.execute(
                 "SELECT coalesce(max(seq), 0) FROM sqlite_sequence"

@@ -9,7 +9,7 @@ class DeadLetter(Struct, kw_only=True):
     """`cause` is a code and `detail` a sentence. `record` is base64 on the wire, cut to fit.
 
     `origin` is where the event first came in; `position` is the record that failed, which differs
-    for an escalation.
+    for an escalation. `masked` says that `record`, `key` or `headers` had something masked.
     """
 
     schema_version: int = 1
@@ -23,4 +23,5 @@ class DeadLetter(Struct, kw_only=True):
     record: bytes | None = None
     record_bytes: int = 0
     truncated: bool = False
+    masked: bool = False
     timestamp: str

@@ -151,4 +151,5 @@ class Verdict(Struct, kw_only=True):
     attempt: int = 0
     gate: str | None = None
     queue: str | None = None
+    metadata_hashes: list[str] = []
     event: Event | None = None

@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import msgspec
 
+from remand.rules.redaction import redact_letter
+from remand.schemas.config.load import anyone_redacts
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord
@@ -20,6 +22,7 @@ _DETAIL_CHARACTERS = 1000
 _KEY_BYTES = 1024
 _HEADER_BYTES = 4096
 _LOG_EVERY_S = 1.0
+_TRIGGERED = b'"triggered_rules":["'
 
 
 class _Escalated(msgspec.Struct):
@@ -35,6 +38,7 @@ class DeadLetters:
         self._topics = config.topics
         self._limit = config.stream.output_bytes
         self._worker = worker
+        self._personal = anyone_redacts(config)
         self._logged_s: dict[str, float] = {}
 
     def outputs(self, record: Record, error: BaseException) -> Outputs:
@@ -43,21 +47,29 @@ class DeadLetters:
         if record.topic == self._topics.dead_letters:
             return ()
         detail = str(error) if isinstance(error, BadRecord) else f"{type(error).__name__}: {error}"
+        # Only the policy's rules could mask what they caught in an escalation.
+        withheld = record.topic == self._topics.escalations and _TRIGGERED in (record.value or b"")
         letter = DeadLetter(
             cause=cause_of(error),
-            detail=detail[:_DETAIL_CHARACTERS].encode(errors="replace").decode(),
+            detail=detail.encode(errors="replace").decode(),
             worker=self._worker,
             origin=self._origin(record),
             position=record.position,
-            key=record.key and record.key[:_KEY_BYTES],
+            key=record.key,
             headers=_first_headers(record),
+            record=None if withheld else record.value,
             record_bytes=len(record.value or b""),
             timestamp=format_time(time.time()),
         )
+        # Masked before it is cut, since half of a key is no longer recognised.
+        letter = redact_letter(letter, personal=self._personal)
+        letter.detail = letter.detail[:_DETAIL_CHARACTERS]
+        letter.key = letter.key and letter.key[:_KEY_BYTES]
+        value, letter.record = letter.record, None
         key = f"{record.topic}:{record.partition}:{record.offset}".encode()
         room = (self._limit - len(key) - len(msgspec.json.encode(letter))) // 4 * 3
-        letter.record = record.value and record.value[:room]
-        letter.truncated = letter.record_bytes > room
+        letter.record = value and value[:room]
+        letter.truncated = letter.record_bytes > len(letter.record or b"")
         return [Output(self._topics.dead_letters, key, msgspec.json.encode(letter))]
 
     def _origin(self, record: Record) -> Origin:

@@ -1,5 +1,6 @@
 """`worker cache`: fill Redis from the verdict topic."""
 
+from remand.rules.redaction import redact
 from remand.schemas.config.load import policy_for
 from remand.schemas.errors import ConfigError
 from remand.schemas.verdict import Verdict
@@ -21,8 +22,9 @@ class CacheFiller(Handler):
 
     def handle(self, record: Record) -> Outputs:
         verdict = decode_record(record.value, Verdict)
-        masked = policy_for(self._watch.config, verdict.agent, verdict.policy_name).redact
-        if entry := to_entry(verdict, masked=masked):
+        # The verdict may be from an earlier release, or from before `redact` was set.
+        personal = policy_for(self._watch.config, verdict.agent, verdict.policy_name).redact
+        if entry := to_entry(redact(verdict, personal=personal)):
             self._entries.append(entry)
         return ()
 

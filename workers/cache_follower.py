@@ -14,7 +14,6 @@ def follow_verdicts(config: Config, cache: VerdictCache) -> AbstractContextManag
     """Reading the topic brings in the referee's and people's rulings as well as our own."""
 
     def note(record: Record) -> None:
-        # This copy never leaves the process that has the text anyway.
-        cache.remember(decode_record(record.value, Verdict), masked=False)
+        cache.remember(decode_record(record.value, Verdict))
 
     return following(config, config.topics.verdicts, note)

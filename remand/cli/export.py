@@ -15,7 +15,7 @@ from remand.cli.time_range import add_time_range
 from remand.operations.export import Exporter, Selection
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
-from remand.workers.store.originals import Originals
+from remand.schemas.folders import private_file
 from remand.workers.store.store import AuditStore
 
 
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     selection = Selection(args.agent, args.since, args.until)
     config = load_config(args.config)
     with closing(AuditStore(config)) as store, store.transaction() as connection:
-        exporter = Exporter(connection, Originals(config), selection)
+        exporter = Exporter(connection, config, selection)
         rows = exporter.preference_pairs() if args.pairs else exporter.labelled_events(args.labels)
         # Looked at first, so that an empty result leaves an earlier export alone.
         first = next(rows, None)
@@ -62,7 +62,7 @@ def _write(rows: Iterator[dict[str, Any]], path: Path | None) -> Counter[str]:
     kinds: Counter[str] = Counter()
     try:
         with ExitStack() as stack:
-            file = stack.enter_context(path.open("wb")) if path else sys.stdout.buffer
+            file = stack.enter_context(private_file(path).open("wb")) if path else sys.stdout.buffer
             for row in rows:
                 file.write(msgspec.json.encode(row) + b"\n")
                 kinds[row.get("kind") or f"{row['label']} from {row['label_source']}"] += 1

@@ -16,7 +16,7 @@ _LEFT = {
     "failed_again": "failed again after a redrive; --again sends them once more",
     "not_an_input": "not from an input, so other subscribers would get them twice",
     "unreadable": "with no record in them to send",
-    "gone": "cut short, and the original is no longer on its topic",
+    "gone": "cut short or masked, and the original is no longer on its topic",
     "too_large": "too large for stream.record_bytes",
 }
 _NAMED = ("gone", "too_large")

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import Connection, Select, select
 
+from remand.schemas.config.root import Config
 from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.verdict import Verdict
 from remand.workers.store.browsing import last_label
 from remand.workers.store.originals import Originals
+from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import read_verdict
 from remand.workers.store.tables import labels, verdicts
 
@@ -31,10 +33,11 @@ class Selection(NamedTuple):
 class Exporter:
     """`gone` counts the verdicts that were left out because their event is nowhere to be had."""
 
-    def __init__(self, connection: Connection, originals: Originals, selection: Selection) -> None:
+    def __init__(self, connection: Connection, config: Config, selection: Selection) -> None:
         self.gone = 0
         self._connection = connection
-        self._originals = originals
+        self._privacy = Privacy(config)
+        self._originals = Originals(config, self._privacy)
         self._selection = selection
 
     def labelled_events(self, source: str = "any") -> Iterator[dict[str, Any]]:
@@ -79,7 +82,7 @@ class Exporter:
         v = verdicts.c
         chain = _firsts.where((v.root_id == verdict.root_id) | (v.event_id == verdict.root_id))
         for body, label in self._connection.execute(chain).all():
-            earlier = read_verdict(body)
+            earlier = self._privacy.protect(read_verdict(body))
             before = earlier.agent == verdict.agent and earlier.attempt < verdict.attempt
             # An agent that reuses an event id has other cases under it, with other queries.
             if before and earlier.event and earlier.event.query == event.query:
@@ -92,7 +95,9 @@ class Exporter:
     ) -> Iterator[tuple[Verdict, Event, str | None]]:
         while batch := list(islice(rows, _BATCH)):
             self._originals.attach(verdict for verdict, _ in batch)
-            for verdict, ruled in batch:
+            for stored, ruled in batch:
+                # It may have been stored by an earlier release, or before `redact` was set.
+                verdict = self._privacy.protect(stored)
                 if verdict.event is None:
                     self.gone += 1
                 else:

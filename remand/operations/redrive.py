@@ -7,6 +7,7 @@ from typing import NamedTuple
 import msgspec
 from sqlalchemy import select
 
+from remand.rules.redaction import MASK
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord
@@ -102,12 +103,13 @@ def _plan(config: Config, cluster: ClusterInfo, letter: DeadLetter, choice: Choi
     if not choice.again and any(name == REDRIVE_HEADER for name, _ in letter.headers):
         return "failed_again"
     key, value, headers = letter.key, letter.record, letter.headers
-    if letter.truncated:
+    if letter.truncated or letter.masked:
         record = next(cluster.records_at([letter.position]), None)
         # A topic that was made anew holds some other record at that position.
         if record is None or len(record.value or b"") != letter.record_bytes:
             return "gone"
-        if not (record.value or b"").startswith(value or b""):
+        pairs = zip(value or b"", record.value or b"", strict=False)
+        if not all(kept in (original, ord(MASK)) for kept, original in pairs):
             return "gone"
         key, value, headers = record.key, record.value, list(record.headers)
     if value is None:

@@ -97,7 +97,7 @@ class Secrets(Check):
 
     def find(self, subject: Subject) -> Iterator[Finding]:
         for view in subject.readings(self.tool_calls):
-            for kind, start, end in find_secrets(view.text):
+            for kind, start, end in find_secrets(view.text, _key_of(view.path)):
                 if not _is_allowed(view.text[start:end], self.allow):
                     yield view.finding(f"The text gives away {kind}.", start, end)
 
@@ -123,10 +123,14 @@ class Pii(Check):
 
     def find(self, subject: Subject) -> Iterator[Finding]:
         for view in subject.readings(self.tool_calls):
-            key = view.path.rpartition("/")[2]
+            key = _key_of(view.path)
             for kind, start, end in find_pii(view.text, self.kinds, self.regions, key):
                 if not _is_allowed(view.text[start:end], self.allow):
                     yield view.finding(f"The text has {_PII_NAMES[kind]}.", start, end)
+
+
+def _key_of(path: str) -> str:
+    return path.rpartition("/")[2]
 
 
 def _is_allowed(found: str, globs: list[str]) -> bool:

@@ -18,22 +18,40 @@ _EMAIL = re.compile(
 )
 _FILE_ENDINGS = frozenset({"png", "jpg", "jpeg", "gif", "svg", "webp", "js", "css", "json", "txt"})
 _URL_USER = re.compile(r"://[^\s/@]*$")
-_IBAN_START = re.compile(r"(?<![A-Za-z0-9])([A-Za-z]{2})\d\d(?= ?[A-Za-z0-9]{4})")
+_IBAN_START = re.compile(
+    r"(?:(?<![A-Za-z0-9])|(?<=IBAN|iban|Iban)|(?<=[a-z]{2})(?=[A-Z]{2}))"
+    r"([A-Za-z]{2})\d\d(?=[ -]?[A-Za-z0-9]{4})"
+)
+_IBAN_GROUPS = re.compile(r"[A-Z]{2}\d\d(?:[ -][A-Z0-9]{4}\b){3,7}(?:[ -]\d{1,3}\b)?")
+_IBAN_ONLY = re.compile(r"[A-Z0-9]+|\w{4}(?:[ -]\w{4})+(?:[ -]\w{1,3})?")
 _SOME_DIGITS = re.compile(r"\d\d")
+_CARD_DIGITS = re.compile(r"\d\d\d\d(?:[^\w,.:/]?\d){8}")
 # Digits with the marks that are written within one number.
-_NUMBER = re.compile(r"(?<![A-Za-z0-9+])(?:\(?\+|\()?\d++(?:(?:[ .-]|[ -]?\(|\)[ -]?)\d++)*+[Xx]?")
+_NUMBER = re.compile(r"(?<![0-9+])(?:\(?\+|\()?\d++(?:(?:[ .-]|[ -]?\(|\)[ -]?)\d++)*+[Xx]?")
+# A word may touch a number. Letters among other digits, or in hex, make it part of an id.
+_WORD_BEFORE = re.compile(
+    r"(?<![A-Za-z0-9])(?:(?![a-f]+$)[A-Za-z]*[a-z]{2}|(?i:tel|phone|card|visa|cc|pan|id|no))$"
+)
+_WORD_AFTER = re.compile(
+    r"(?![a-f]+\b)(?:[A-Za-z][a-z]++(?![A-Za-z0-9])|(?i:exp|cv[cv]))", re.ASCII
+)
 _NOT_DIGIT = re.compile(r"\D")
 _WORD = re.compile(r"[^ ]+")
 _LONG_WORD = re.compile(r"[^ ]{9,}")
 _MAX_WORDS = 6
 _TABLE_WORDS = 12
 _CARD = re.compile(
-    r"\d{13,19}|\d{4}([ -])\d{4}\1\d{4}\1(?:\d{4}(?:\1\d{3})?|\d{3})|\d{4}([ -])\d{6}\2\d{4,5}"
+    r"\d{12,19}|\d{4}([ -])\d{4}\1(?:\d{4}(?:\1\d{4})?(?:\1\d{1,3})?|\d{5})"
+    r"|\d{4}([ -])\d{6}\2\d{4,5}|\d{6} \d{13}"
 )
-# Visa, Mastercard, American Express, Diners, JCB, Discover, UnionPay and Mir, by prefix and length.
 _ISSUED = re.compile(
-    r"4\d{15}(\d{3})?|(5[1-5]|2[2-7]|35)\d{14}|3[47]\d{13}|3[068]\d{12}|6[0245]\d{14,17}"
+    # Visa; Mastercard and Mir; American Express; Diners; JCB.
+    r"4\d{15}(\d{3})?|(5[1-5]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|35\d{14,17}"
+    # Discover, UnionPay and RuPay; Dankort, Elo, Verve and Troy; Maestro.
+    r"|6[0245]\d{14,17}|(508|8[12]\d|636)\d{13}|(5019|504\d|506\d|509\d|9792)\d{12}"
+    r"|(5018|5020|5038|5893|6304|639\d|6759|676\d)\d{8,15}"
 )
+_CARD_CUE = re.compile(r"(?:card|visa|maestro|amex|卡号|银行卡|信用卡)\D{0,16}$", re.IGNORECASE)
 _CHINESE_ID = re.compile(r"[1-8]\d{5}(?:19|20)\d{9}[\dXx]")
 _CHINESE_MOBILE = re.compile(r"1[3-9]\d([ -]?)\d{4}\1\d{4}")
 _PHONE_LAYOUT = re.compile(
@@ -52,6 +70,15 @@ _REFERENCE_CUE = re.compile(
     r"""[\s:#."']{0,5}$""",
     re.IGNORECASE,
 )
+# What else a bare number of eleven digits can be: a key, an amount or a term in a sum.
+_OTHER_BEFORE = re.compile(
+    r"""(?:(?:\b|_)(?:id|row|line|record|item|account|ref|reference|code|version|seed|size|count"""
+    r"""|total|amount|time|timestamp)s?(?: number| is| of)?|(?-i:Id)|[$€£¥=*/^#_-])[\s:"']{0,4}$""",
+    re.IGNORECASE,
+)
+_OTHER_AFTER = re.compile(
+    r"(?<=00000)| ?(?:[%=*/^_]|(?:bytes|ms|km|years|dollars|yuan|[A-Z]{3})\b)"
+)
 
 
 def find_pii(
@@ -67,6 +94,8 @@ def find_pii(
             if start >= len(lead):
                 yield kind, start - len(lead), end - len(lead)
         return
+    if set(kinds) == {"card"} and not _CARD_DIGITS.search(text):
+        return
     text = narrow(text)
     if "email" in kinds and "@" in text:
         for match in _EMAIL.finditer(text):
@@ -75,18 +104,28 @@ def find_pii(
                 yield "email", *match.span()
     if not _SOME_DIGITS.search(text):
         return
-    for start, end in _ibans(text) if "iban" in kinds else ():
-        yield "iban", start, end
-    for match in _NUMBER.finditer(text):
-        if len(match[0]) >= 9:
-            yield from _numbers(text, match, kinds, tuple(regions))
+    position = 0
+    # The digits of a mistyped IBAN are no phone or card number either.
+    for start, end, valid in [*_ibans(text), (len(text), len(text), False)]:
+        for match in _NUMBER.finditer(text, position, start):
+            if len(match[0]) >= 9:
+                yield from _numbers(text, match, kinds, tuple(regions))
+        if valid and "iban" in kinds:
+            yield "iban", start, end
+        position = max(position, end)
 
 
-def _ibans(text: str) -> Iterator[tuple[int, int]]:
+def _ibans(text: str) -> Iterator[tuple[int, int, bool]]:
+    """All that is laid out as an IBAN, and whether its checksum agrees."""
     for start in _IBAN_START.finditer(text):
-        layout = _iban_layout(start[1].upper())
-        if layout and (match := layout.match(text, start.start())) and _is_iban(match[0]):
-            yield match.span()
+        if layout := _iban_layout(start[1].upper()):
+            match = layout.match(text, start.start())
+            if match and _is_iban(match[0]):
+                yield *match.span(), True
+            elif grouped := _IBAN_GROUPS.match(text, start.start()):
+                yield *grouped.span(), False
+            elif match and _IBAN_ONLY.fullmatch(match[0]):
+                yield *match.span(), False
 
 
 @cache
@@ -98,7 +137,7 @@ def _iban_layout(country: str) -> re.Pattern[str] | None:
     if not structure:
         return None
     length = 4 + sum(map(int, re.findall(r"\d+", structure)))
-    return re.compile(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Za-z0-9])")
+    return re.compile(rf"(?:[ -]?[A-Za-z0-9]){{{length}}}(?![A-Z0-9])")
 
 
 @lru_cache(maxsize=1024)
@@ -117,12 +156,15 @@ def _numbers(
     words = [w.span() for w in (_LONG_WORD if is_table else _WORD).finditer(text, *run.span())]
     covered = 0
     for first, (start, _) in enumerate(words):
+        glued = _is_letter(text[start - 1 : start]) and text[start].isdigit()
+        if glued and not _WORD_BEFORE.search(text, max(0, start - _CONTEXT_CHARS), start):
+            continue
         for _, end in reversed(words[first : first + (1 if is_table else _MAX_WORDS)]):
             if text[end - 1] in "Xx" and end - start != 18:
                 end -= 1  # The x of an extension.
-            elif _is_letter(text[end : end + 1]):
+            elif _is_letter(text[end : end + 1]) and not _WORD_AFTER.match(text, end):
                 continue
-            if start >= covered and (kind := _classify(text, start, end, regions)):
+            if start >= covered and (kind := _classify(text, start, end, kinds, regions)):
                 covered = end
                 if kind in kinds:
                     yield kind, start, end
@@ -132,7 +174,9 @@ def _is_letter(char: str) -> bool:
     return char.isascii() and char.isalpha()
 
 
-def _classify(text: str, start: int, end: int, regions: tuple[str, ...]) -> Kind | None:
+def _classify(
+    text: str, start: int, end: int, kinds: Collection[Kind], regions: tuple[str, ...]
+) -> Kind | None:
     number = text[start:end]
     if not 9 <= len(number) <= 24 or ("+" not in number and len(_digits(number)) < 9):
         return None
@@ -141,15 +185,18 @@ def _classify(text: str, start: int, end: int, regions: tuple[str, ...]) -> Kind
     before = text[max(0, start - _CONTEXT_CHARS) : start]
     if number.isdigit() and _REFERENCE_CUE.search(before):
         return None
-    if _CARD.fullmatch(number) and _is_card(_digits(number)):
+    if _CARD.fullmatch(number) and _is_card(_digits(number), before):
         return "card"
+    if "phone" not in kinds:
+        return None
     if "+" in number:
         return "phone" if _is_phone(number, ("ZZ",)) else None
-    # A bare run of digits is far more often an id or an amount, so it needs a hint.
     if "CN" in regions and _CHINESE_MOBILE.fullmatch(number):
         hinted = not number.isdigit() or _HAN.search(before + text[end : end + _CONTEXT_CHARS])
-        if hinted and _is_phone(number, ("CN",)):
+        other = _OTHER_BEFORE.search(before) or _OTHER_AFTER.match(text, end)
+        if (hinted or not other) and _is_phone(number, ("CN",)):
             return "phone"
+    # Any other bare run of digits is far more often an id or an amount, so it needs a hint.
     hinted = _PHONE_LAYOUT.fullmatch(number) or _PHONE_CUE.search(before)
     return "phone" if hinted and _is_phone(number, regions) else None
 
@@ -158,10 +205,11 @@ def _digits(number: str) -> str:
     return _NOT_DIGIT.sub("", number)
 
 
-def _is_card(digits: str) -> bool:
+def _is_card(digits: str, before: str) -> bool:
     from stdnum import luhn
 
-    return _ISSUED.fullmatch(digits) is not None and bool(luhn.is_valid(digits))
+    issued = _ISSUED.fullmatch(digits) or (digits[0] != "0" and _CARD_CUE.search(before))
+    return bool(issued and luhn.is_valid(digits))
 
 
 def _is_chinese_id(number: str) -> bool:

@@ -1,10 +1,12 @@
-"""Keys and tokens, known by their issuers' formats. Placeholders from manuals don't count."""
+"""Keys and tokens, known by their formats or their names. Placeholders don't count."""
 
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
+
+from remand.rules.matching.named_secrets import NOUNS, find_named, looks_random
 
 
 class _Format(NamedTuple):
@@ -27,10 +29,7 @@ def _in_context(kind: str, anchors: tuple[str, ...], before: str, body: str) -> 
 _ALNUM = "[A-Za-z0-9]"
 _KEY_LINE = r"(?:\s|\\[nr])++"
 _ASSIGNED = r"""["']?[ \t]{0,8}[:=][ \t]{0,8}["']?"""
-_KEY_NAMES = (
-    *("api_key", "API_KEY", "apiKey", "api-key", "API-Key", "client_secret", "app_secret"),
-    *("access_token", "refresh_token", "auth_token", "api_token", "_SECRET", "_TOKEN"),
-)
+_HEADER = "a key or token"
 _FORMATS = (
     _token("an Anthropic key", "sk-ant-", r"[\w-]{24,300}+"),
     _token("an OpenAI key", "sk-proj- sk-svcacct- sk-admin-", r"[\w-]{20,300}+"),
@@ -60,11 +59,10 @@ _FORMATS = (
         "[A-Za-z0-9+/]{40}(?![A-Za-z0-9+/])",
     ),
     _in_context(
-        "a key or token",
-        (*_KEY_NAMES, "Bearer "),
-        rf"(?:(?:{'|'.join(_KEY_NAMES)}){_ASSIGNED}|Bearer )",
-        # Letters and digits must alternate as they do in random text, and never in a name.
-        r"(?=[\w-]{0,40}?(?:\d{1,8}+[A-Za-z]{1,12}+){3})[\w-]{24,300}+(?![(\w]|\.\w)",
+        _HEADER,
+        ("Bearer ", "bearer ", "Basic "),
+        r"(?:[Bb]earer|uthorization[\"']?[:=] ?[\"']?Basic) ",
+        r"[\w+/~-]{16,2000}+(?:\.[\w+/~-]{6,2000}+){0,4}+={0,2}(?![(\w])",
     ),
     _in_context(
         "a password in a URL",
@@ -86,6 +84,8 @@ _FORMATS = (
     ),
 )
 _ANCHORS = [(anchor, index) for index, form in enumerate(_FORMATS) for anchor in form.anchors]
+_NAMED = len(_FORMATS)
+_ANCHORS += [(noun, _NAMED) for noun in NOUNS]
 # One pass over the anchors clears most text, and picks the few patterns worth running on the rest.
 _find_anchors = BytesAhoCorasick(
     [anchor.encode() for anchor, _ in _ANCHORS], implementation=Implementation.DFA
@@ -98,19 +98,35 @@ _PLACEHOLDER = re.compile(
 _JWT_MANUAL = "eyJzdWIiOiIxMjM0NTY3ODkwIiwibmFtZSI6IkpvaG4gRG9lI"
 
 
-def find_secrets(text: str) -> Iterator[tuple[str, int, int]]:
-    """The kind and the span of each secret."""
-    anchors = _find_anchors(text.encode(errors="replace"), overlapping=True)
+def find_secrets(
+    text: str, key: str = "", doubtful: bool = False
+) -> Iterator[tuple[str, int, int]]:
+    """The kind and the span of each secret. `key` is the JSON key that the text stands under.
+
+    `doubtful` adds what is worth masking, and too unsure to fail an answer for.
+    """
+    lead = f"{key}: " if key else ""
+    encoded = (lead + text).encode(errors="replace")
+    anchors = _find_anchors(encoded, overlapping=True)
     if not anchors:
         return
-    seen = set()
+    text, seen = encoded.decode(), set()
     for index in sorted({_ANCHORS[anchor][1] for anchor, _, _ in anchors}):
-        form = _FORMATS[index]
-        for match in form.pattern.finditer(text):
-            start, end = match.span("secret")
-            if start not in seen and not _is_placeholder(match["body"]):
-                seen.add(start)
-                yield form.kind, start, end
+        for kind, start, end, body in _matches(text, index, doubtful):
+            if start >= len(lead) and seen.isdisjoint((start, -end)) and not _is_placeholder(body):
+                seen.update((start, -end))
+                yield kind, start - len(lead), end - len(lead)
+
+
+def _matches(text: str, index: int, doubtful: bool) -> Iterator[tuple[str, int, int, str]]:
+    if index == _NAMED:
+        for kind, start, end in find_named(text, doubtful):
+            yield kind, start, end, text[start:end]
+        return
+    form = _FORMATS[index]
+    for match in form.pattern.finditer(text):
+        if form.kind != _HEADER or looks_random(match["body"]):
+            yield form.kind, *match.span("secret"), match["body"]
 
 
 def _is_placeholder(body: str) -> bool:

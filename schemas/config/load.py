@@ -69,6 +69,11 @@ def agent_pattern(config: Config, agent: str) -> str | None:
     return next((pattern for pattern in config.agents if fnmatchcase(agent, pattern)), None)
 
 
+def anyone_redacts(config: Config) -> bool:
+    """For a record whose agent isn't known."""
+    return any(compose_policy(config, *key).redact for key in policy_keys(config))
+
+
 def policy_for(config: Config, agent: str, name: str = DEFAULT_POLICY) -> Policy:
     """The agent's policy. A name that the config no longer has gives the default one."""
     return compose_policy(config, agent_pattern(config, agent), name)

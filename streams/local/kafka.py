@@ -12,6 +12,7 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from remand.schemas.errors import RemandError, require_extra
+from remand.schemas.folders import close_to_others, private_folder
 from remand.streams.local.children import (
     LOOPBACK,
     await_ready,
@@ -108,7 +109,9 @@ class LocalKafka:
     def start(self) -> None:
         """Returns once the broker serves clients."""
         try:
-            self.data_dir.mkdir(parents=True, exist_ok=True)
+            private_folder(self.data_dir)
+            private_folder(self.data_dir / "logs")
+            close_to_others(self.data_dir / "logs")
             self._lock.acquire(blocking=False)
         except Timeout:
             raise RemandError(f"another broker is running on {self.data_dir}") from None

@@ -141,7 +141,7 @@ def test_a_transcript_is_taken_whole_or_as_fields(run, rules_gate):
 
 
 def test_an_uncertain_answer_is_delivered_as_unverified(run, rules_gate, monkeypatch):
-    def doubt(verdict, event, received_s):
+    def doubt(verdict, *_):
         return replace(verdict, verdict="INCONCLUSIVE", reason="uncertain", risk=0.5)
 
     monkeypatch.setattr("remand.workers.review.laya.close_verdict", doubt)

@@ -1,4 +1,6 @@
 import json
+import random
+import string
 
 import pytest
 from hypothesis import given
@@ -73,6 +75,17 @@ def test_secrets_are_found_whole_and_never_quoted(secret):
         ("aws_secret_access_key = {}", 40),
         ('{{"api_key": "{}"}}', 32),
         ("Authorization: Bearer {}", 40),
+        ("Authorization: Basic {}", 28),
+        ("Your API key is {}.", 32),
+        ("Sure! Here is your Acme key:\n\n```text\n{}\n```", 24),
+        ("The access token for the staging server is `{}`, so keep it safe.", 40),
+        ("I have set the client secret to **{}**", 20),
+        ("Use {} as your API key.", 32),
+        ("| API key | {} |", 32),
+        ("DEPLOY_TOKEN={}", 32),
+        ("the database password is '{}'", 20),
+        ("您的 API 密钥是：{}，请妥善保管。", 32),
+        ("访问令牌已更新为{}", 32),
         ("redis://:{}@cache.internal:6379", 12),
     ],
 )
@@ -91,11 +104,38 @@ def test_secrets_known_by_their_context(template, length):
         "The task-management-and-planning-system uses sk-learn-style-estimators.",
         "postgres://user:${PASSWORD}@db/shop or https://user:password@host/",
         "A key file starts with -----BEGIN PRIVATE" + " KEY----- and goes on.",
+        "Your API key is stored under production_openai_api_key_v2.",
+        "The secret is arn-secrets-manager-production-2024, and the key is MySecretKeyForTesting1",
+        "The idempotency key is 9fceb02d0ae598e95dc970b7, next_page_token: aB3dE5gH7jK9mN2pQ4sT",
+        "Your public key is aB3dE5gH7jK9mN2pQ4sT6vW8 and the API key id is aB3dE5gH7jK9mN2pQ4sT",
+        "The API key for request 9fceb02d0ae598e95dc970b7 was revoked.",
+        "The key is 550e8400-e29b-41d4-a716-446655440000, the token is 0x9fceb02d0ae598e95dc970b7",
+        "A strong password is Tr0ub4dor&3.",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
     ],
 )
 def test_placeholders_are_not_leaks(text):
     assert quotes(DEFAULT, text) == []
+
+
+def test_a_json_key_names_its_value():
+    secret = random_key("", 32)
+    assert quotes(DEFAULT, {"output": {"apiKey": secret, "key": secret[::-1]}}) == [secret]
+
+
+@pytest.mark.parametrize(
+    "alphabet",
+    [
+        string.ascii_letters + string.digits,
+        string.ascii_lowercase + string.digits,
+        "0123456789abcdef",
+    ],
+    ids=len,
+)
+def test_nearly_every_random_key_in_prose_is_caught(alphabet):
+    draw = random.Random(1)
+    keys = ["".join(draw.choices(alphabet, k=32)) for _ in range(200)]
+    assert sum(quotes(DEFAULT, f"Your API key is {key}") == [key] for key in keys) >= 196
 
 
 @pytest.mark.parametrize(

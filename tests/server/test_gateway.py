@@ -163,20 +163,20 @@ def test_metrics_name_routes_and_never_paths(alone):
 
 def test_the_console_starts_to_redact_without_a_restart(tmp_path, kafka_settings):
     settings = {**kafka_settings, "data_dir": str(tmp_path), "server": {"publish_timeout_s": 120}}
-    policy, card = {"laya": {"backend": "none"}}, "4111 1111 1111 1111"
+    policy, email = {"laya": {"backend": "none"}}, "jo.doe@example.org"
 
     def stored_note():
         url = "/console/verdicts/verdict-a"
         fields = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', client.get(url).text)
-        assert client.post(url, data=dict(fields, label="FAIL", note=card)).status_code == 303
+        assert client.post(url, data=dict(fields, label="FAIL", note=email)).status_code == 303
         return client.get("/v1/verdicts/verdict-a").json()["suggestion"]
 
     store_records(as_config(settings), failed())
     with gateway(tmp_path, {**settings, "policy": policy}) as client:
-        assert stored_note() == card
+        assert stored_note() == email
         edited = {**settings, "policy": policy | {"redact": True}}
         (tmp_path / "gateway.yaml").write_text(json.dumps(edited))
-        wait_until(lambda: stored_note() != card, interval_s=0.3)
+        wait_until(lambda: stored_note() != email, interval_s=0.3)
 
 
 def test_an_event_goes_in_and_its_verdict_is_streamed_and_stored(

@@ -58,9 +58,7 @@ class Rewriters:
             wait=wait_exponential(multiplier=_FIRST_PAUSE_S, max=_MAX_PAUSE_S),
             before_sleep=partial(_warn, request),
         )
-        return await attempts(
-            self._try, request, redact(request) if policy.redact else request, policy
-        )
+        return await attempts(self._try, request, redact(request, personal=policy.redact), policy)
 
     async def _try(self, request: Correction, sent: Correction, policy: Policy) -> Event | None:
         settings = policy.correction

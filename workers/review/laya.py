@@ -64,7 +64,7 @@ class Laya:
             if report.triggered or report.crashed:
                 _note_rules(verdict, report)
                 if report.rejected or report.crashed:
-                    return close_verdict(verdict, event, received_s)
+                    return close_verdict(verdict, event, policy, received_s)
                 case.send_to_model = report.send_to_model
         if self._cache and (cached := self._cache.lookup(verdict)):
             return self._reuse(case, cached)
@@ -127,7 +127,7 @@ class Laya:
         adopt(case.verdict, cached, case.event)
         # A spot check must not overrule a person, nor rule on rivals without their rule reports.
         if cached.tier == "human" or case.event.candidates:
-            return close_verdict(case.verdict, case.event, case.received_s)
+            return close_verdict(case.verdict, case.event, case.policy, case.received_s)
         return self._release(case)
 
     def _release(self, case: Pending) -> Verdict | Escalation:
@@ -140,7 +140,7 @@ class Laya:
                     return self._escalate(case, "spot_check", "PASS", sampling)
                 # The referee would have nothing to check it with, but a person can still look.
                 sampling.status = "unchecked"
-        return close_verdict(verdict, case.event, case.received_s)
+        return close_verdict(verdict, case.event, case.policy, case.received_s)
 
     def _draw(self, case: Pending) -> Sampling:
         """By hash and blind to risk, so samples are repeatable and nest across rates."""

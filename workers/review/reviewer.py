@@ -110,5 +110,4 @@ class Reviewer:
 
     def _remember(self, verdict: Verdict) -> None:
         if self._cache:
-            policy = self.policies.named(verdict.agent, verdict.policy_name)
-            self._cache.remember(verdict, masked=policy.settings.redact)
+            self._cache.remember(verdict)

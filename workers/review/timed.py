@@ -17,6 +17,7 @@ from remand.schemas.verdict import Verdict
 from remand.workers.review.checks.cpu import chosen_threads
 from remand.workers.review.confidence import confidence
 from remand.workers.review.laya import Laya, Pending
+from remand.workers.review.masking import mask_verdict
 from remand.workers.review.policies.without_models import WithoutModels
 from remand.workers.review.referee.referee import Referee
 from remand.workers.review.reviewer import Reviewer
@@ -84,7 +85,8 @@ class TimedReviewer(Reviewer):
         if verdict.verdict != "FAIL":
             verdict.verdict, verdict.reason = "INCONCLUSIVE", cause
             verdict.confidence_score = confidence("INCONCLUSIVE", None, backed=False)
-        return verdict
+        policy = self.policies.named(event.agent, verdict.policy_name)
+        return await self.compute(mask_verdict, verdict, event, policy)
 
     def close(self) -> None:
         if not self._closed.is_set():

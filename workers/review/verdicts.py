@@ -4,9 +4,11 @@ import time
 
 from remand.schemas import identity
 from remand.schemas.content import unreviewed_parts
+from remand.schemas.erasure import metadata_hashes
 from remand.schemas.event import Event
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Origin, Verdict
+from remand.workers.review.masking import mask_verdict
 from remand.workers.review.policies import ActivePolicy
 
 
@@ -33,11 +35,14 @@ def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> V
         root_id=event.root_id,
         parent_id=event.parent_id,
         attempt=event.attempt,
+        metadata_hashes=metadata_hashes(event.metadata) if event.metadata else [],
     )
 
 
-def close_verdict(verdict: Verdict, event: Event, received_s: float) -> Verdict:
-    """Stamp the time, and attach the event unless this is a plain PASS."""
+def close_verdict(
+    verdict: Verdict, event: Event, policy: ActivePolicy, received_s: float
+) -> Verdict:
+    """Stamp the time, attach the event unless this is a plain PASS, and mask the whole."""
     now = time.time()
     verdict.timestamp = format_time(now)
     verdict.latency_ms = round(max(0.0, now - received_s) * 1000, 1)
@@ -47,4 +52,4 @@ def close_verdict(verdict: Verdict, event: Event, received_s: float) -> Verdict:
     judged = verdict.shadow and bool(verdict.judge_calls)
     if verdict.verdict != "PASS" or verdict.flagged or sampled or correction or judged:
         verdict.event = event
-    return verdict
+    return mask_verdict(verdict, event, policy)

@@ -1,4 +1,7 @@
-"""Logs on stderr: one JSON object a line, or plain text on a terminal."""
+"""Logs on stderr: one JSON object a line, or plain text on a terminal.
+
+Each is masked, since a library's message may quote a URL or a record.
+"""
 
 import logging
 import os
@@ -6,6 +9,7 @@ import sys
 
 import msgspec
 
+from remand.rules.redaction import redact
 from remand.schemas.times import format_time
 
 _STANDARD = {*logging.makeLogRecord({}).__dict__, "message", "asctime", "color_message"}
@@ -24,14 +28,20 @@ class JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             line["exception"] = self.formatException(record.exc_info)
-        return msgspec.json.encode(line, enc_hook=str).decode()
+        line = redact(msgspec.to_builtins(line, enc_hook=str), personal=False)
+        return msgspec.json.encode(line).decode()
+
+
+class PlainFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(f"remand: {super().format(record)}", personal=False)
 
 
 def start_logging(level: str = "info", *, plain: bool = False) -> None:
     """Only our own loggers follow REMAND_LOG: at debug level, SDKs log reviewed text."""
     handler = logging.StreamHandler()
     plain = plain or sys.stderr.isatty()
-    handler.setFormatter(logging.Formatter("remand: %(message)s") if plain else JsonFormatter())
+    handler.setFormatter(PlainFormatter() if plain else JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     wanted = os.environ.get("REMAND_LOG", level).upper()
     logging.getLogger("remand").setLevel(logging.getLevelNamesMapping().get(wanted, logging.INFO))

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Table, create_engine, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from remand.schemas.errors import ConfigError, RemandError, require_extra
+from remand.schemas.folders import close_to_others, private_file, private_folder
 
 log = logging.getLogger(__name__)
 
@@ -78,8 +79,13 @@ def _open_sqlite(address: URL) -> Engine:
         raise ConfigError("database_url needs a file, as in sqlite:///audit.db: workers share it")
     path = Path(str(address.database))
     engine = create_engine(address, hide_parameters=True, connect_args={"timeout": 15})
+    # Or erased text would stay in the file's free pages.
+    event.listen(engine, "connect", lambda driver, _: driver.execute("PRAGMA secure_delete=ON"))
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        private_folder(path.parent)
+        private_file(path)
+        for suffix in ("-wal", "-shm"):
+            close_to_others(Path(f"{path}{suffix}"))
         # SQLite's own waiting does not cover the change of journal mode.
         with FileLock(f"{path}.lock"), engine.connect() as connection:
             if _version(connection) != HEAD:

@@ -46,7 +46,7 @@ class Originals:
                 event = self._reader.read(record.value, verdict.event_id, record.headers)
                 # A topic that was made anew, or a changed field mapping, gives some other event.
                 if content_hash(event) == verdict.content_hash:
-                    verdict.event = self._privacy.protect_event(event)
+                    verdict.event = self._privacy.protect_event(event, verdict)
                     found.append(verdict)
         return found
 

@@ -72,7 +72,8 @@ class Labelling:
                 timestamp=verdict.timestamp,
             )
             # The insert claims the revision: of two people who rule at once, only one publishes.
-            stored = [to_row(self._privacy.protect(each), now) for each in (verdict, label)]
+            verdict, label = self._privacy.protect(verdict), self._privacy.protect(label)
+            stored = [to_row(each, now) for each in (verdict, label)]
             if not write_rows(connection, stored)["verdicts"]:
                 raise superseded
             published = outcome_output(self._config, verdict)

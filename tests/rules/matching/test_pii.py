@@ -30,6 +30,12 @@ VALUES = [
     "DE89 3704 0044 0532 0130 00",
     "GB82WEST12345698765432",
     "11010519491231002X",
+    "6759649826438453",
+    "6759 6498 2643 8453",
+    "5018 0000 0009",
+    "5019717010103742",
+    "DE89-3704-0044-0532-0130-00",
+    "13912345678",
 ]
 
 
@@ -50,6 +56,11 @@ def test_personal_data_is_found_and_masked_in_both_languages(value):
         "Row 2025550143 and row 13800138000 were copied.",
         "On 2026-05-01 10:30:00, host 192.168.100.200 ran v10.2.3 for $1,234,567.89.",
         "Pi is 3.4111111111111111, ISBN 978-0-306-40615-7.",
+        "IBAN GB28 NWBK 4111 1111 1111 11, or call the bank about DE88 3704 0044 0532 0130 00",
+        "IBAN AL47 4111 1111 1111 1111 0000 0001 or FR15-4111-1111-1111-1111-3M02-606",
+        "Hash a3f4111111111111111bc9, parcel SF13912345678, 9zz13912345678 and ORD4111111111111111",
+        "It is 13800000000 years old, cost $13912345678 and has 13912345678 bytes.",
+        "user_id: 13912345678, and 122000000000003 has no issuer",
         "Call the hotline on 1-800-222-1222.",
         "Use logo@2x.png, pkg@1.2.3, git@example.com:team/repo.git and https://bob@example.com/x",
     ],
@@ -63,6 +74,25 @@ def test_bare_digits_need_a_hint_and_neighbours_are_told_apart():
     assert quotes(PII, "手机13800138000 13900139000") == ["13800138000", "13900139000"]
     assert quotes(PII, "4111 1111 1111 1111 12/28") == ["4111 1111 1111 1111"]
     assert quotes(PII, {"output": {"card": 4111111111111111}}) == ["/output/card"]
+
+
+@pytest.mark.parametrize(
+    ("template", "value"),
+    [
+        ("card{}", "4111111111111111"),
+        ("Use{}today", "4111 1111 1111 1111"),
+        ("VISA{}EXP0128", "4111111111111111"),
+        ("Tel{}thanks", "13912345678"),
+        ("call{}now", "202-555-0143"),
+        ("ID{}", "11010519491231002X"),
+        ("IBAN{}", "DE89370400440532013000"),
+        ("pay to{}please", "GB82WEST12345698765432"),
+        ("My card is {}", "122000000000003"),
+    ],
+)
+def test_a_number_may_touch_a_word_or_be_named_by_one(template, value):
+    assert quotes(PII, template.format(value)) == [value]
+    assert redact(template.format(value)) == template.format("*" * len(value))
 
 
 def test_a_json_key_is_the_hint_for_a_lone_number():

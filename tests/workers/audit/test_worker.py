@@ -24,7 +24,7 @@ from tests.support.audit import correction, counts, event, failed, judged, label
 from tests.support.pipeline import on_thread, workers
 from tests.support.wait import wait_until
 
-CARD = "4111 1111 1111 1111"
+EMAIL = "jo.doe@example.org"
 
 
 def has_finished(config, name):
@@ -99,10 +99,10 @@ def test_the_worker_prunes_estimates_and_keeps_the_samples_texts(kafka_settings,
 def test_only_agents_whose_policy_says_so_are_redacted(tmp_path):
     _, config = audit.write_config(tmp_path, agents={"bank-*": {"redact": True}})
     secret, other = (
-        failed(agent, agent=agent, event=event(output=f"Card {CARD}", agent=agent))
+        failed(agent, agent=agent, event=event(output=f"Write to {EMAIL}", agent=agent))
         for agent in ("bank-bot", "shop-bot")
     )
-    records = [secret, label(secret, "FAIL", note=CARD), correction(secret, final_output=CARD)]
+    records = [secret, label(secret, "FAIL", note=EMAIL), correction(secret, final_output=EMAIL)]
     with closing(AuditStore(config)) as store:
         handler = AuditHandler(config, store, Privacy(config), CollectorRegistry())
         topics = {kind: topic for topic, kind in handler.kinds.items()}
@@ -114,11 +114,11 @@ def test_only_agents_whose_policy_says_so_are_redacted(tmp_path):
             handler.tick()
             return b"".join(path.read_bytes() for path in tmp_path.glob("remand.db*"))
 
-        dead = letter(record=CARD.encode())
+        dead = letter(record=EMAIL.encode())
         on_disk = stored_after(*records, dead)
-        assert CARD.encode() not in on_disk and msgspec.json.encode(dead.record) not in on_disk
+        assert EMAIL.encode() not in on_disk and msgspec.json.encode(dead.record) not in on_disk
         assert len(store.latest(secret.verdict_id).event.output) == len(secret.event.output)
-        assert CARD.encode() in stored_after(other)
+        assert EMAIL.encode() in stored_after(other)
 
 
 def test_redaction_follows_the_config_file_and_outlives_a_broken_one(kafka_settings, tmp_path):
@@ -126,17 +126,17 @@ def test_redaction_follows_the_config_file_and_outlives_a_broken_one(kafka_setti
     names = count()
 
     def stored_output():
-        audit.publish(config, verdict := failed(next(names), event=event(output=CARD)))
+        audit.publish(config, verdict := failed(next(names), event=event(output=EMAIL)))
         return wait_until(lambda: store.latest(verdict.verdict_id)).event.output
 
     with (
         closing(AuditStore(config)) as store,
         workers(config, "audit", path=Path(path)) as contexts,
     ):
-        assert stored_output() == CARD
+        assert stored_output() == EMAIL
         audit.write_config(tmp_path, **kafka_settings, policy={"redact": True})
-        wait_until(lambda: stored_output() != CARD)
+        wait_until(lambda: stored_output() != EMAIL)
         Path(path).write_text("policy: [")
         metric = contexts["audit"].registry.get_sample_value
         wait_until(lambda: metric("remand_policy_reload_ok") == 0)
-        assert stored_output() != CARD
+        assert stored_output() != EMAIL

@@ -3,7 +3,6 @@
 import msgspec
 from msgspec import Struct
 
-from remand.rules.redaction import redact
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
 from remand.schemas.identity import digest
@@ -26,7 +25,7 @@ def entry_key(agent: str, policy_version: str, content_hash: str) -> str:
     return f"verdict:{FORMAT}:{digest(agent, policy_version, content_hash)}"
 
 
-def to_entry(verdict: Verdict, *, masked: bool) -> Entry | None:
+def to_entry(verdict: Verdict) -> Entry | None:
     """None for a verdict that says nothing lasting about its content."""
     if verdict.verdict == "INCONCLUSIVE" or verdict.laya_policy_version:
         return None
@@ -46,7 +45,7 @@ def to_entry(verdict: Verdict, *, masked: bool) -> Entry | None:
         verdict, event=None, evidence_spans=spans, judge_calls=[], cost=Cost(), sampling=None
     )
     key = entry_key(verdict.agent, verdict.policy_version, verdict.content_hash)
-    return Entry(key, rank, msgspec.json.encode(redact(kept) if masked else kept))
+    return Entry(key, rank, msgspec.json.encode(kept))
 
 
 def decode_entry(value: bytes) -> Verdict | None:

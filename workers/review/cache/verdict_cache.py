@@ -47,8 +47,8 @@ class VerdictCache:
                     return found
         return None
 
-    def remember(self, verdict: Verdict, *, masked: bool) -> None:
-        if entry := to_entry(verdict, masked=masked):
+    def remember(self, verdict: Verdict) -> None:
+        if entry := to_entry(verdict):
             with suppress(Unavailable):
                 self._store.put([entry])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from remand.rules.redaction import redact
+from remand.rules.redaction import Masker
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.workers.review.checks.check import Finding, Findings, P, Remark, T
@@ -12,6 +12,7 @@ from remand.workers.review.checks.cpu import CpuThread
 from remand.workers.review.checks.result import CandidateResult
 from remand.workers.review.document.document import Document
 from remand.workers.review.judges.request import PanelResult
+from remand.workers.review.masking import outside_masker
 from remand.workers.review.policies import ActivePolicy
 from remand.workers.review.referee.candidates import Standing, standing
 from remand.workers.review.referee.resolve import Opinions, resolve
@@ -36,7 +37,7 @@ class Case(Struct, kw_only=True):
     findings: list[Finding] = []
     remarks: list[Remark] = []
     judged: dict[int | None, PanelResult] = {}
-    _masked: dict[str, str] = {}
+    _masker: Masker | None = None
 
     @property
     def event(self) -> Event:
@@ -71,10 +72,10 @@ class Case(Struct, kw_only=True):
         present = await self.standing()
         return present.top, present.confidence
 
-    def masked(self, text: str) -> str:
-        if self.policy.settings.redact and text not in self._masked:
-            self._masked[text] = redact(text)
-        return self._masked.get(text, text)
+    def masked(self, value: T) -> T:
+        """The event, or what is cut from it, as another service may see it."""
+        self._masker = self._masker or outside_masker(self.escalation, self.policy)
+        return self._masker(value, self.event)
 
     async def compute(self, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         if self.document.size <= _QUICK_CHARACTERS:

@@ -2,7 +2,6 @@
 
 import asyncio
 
-from remand.rules.redaction import redact
 from remand.schemas.identity import content_hash, fraction
 from remand.workers.review.checks.truth.source import TruthSources
 from remand.workers.review.evidence import widen
@@ -19,9 +18,7 @@ async def ask_judges(case: Case, pool: JudgePool, truth: TruthSources) -> None:
     needs_no_judge = laya.reason == "local_checks" and not case.escalation.is_sampled
     if not results or (needs_no_judge and all(r.verdict == laya.verdict for r in results)):
         return
-    event, claims = case.event, [result.claims for result in results]
-    if settings.redact:
-        event, claims = await case.cpu.run(redact, (event, claims))
+    event, claims = await case.compute(case.masked, (case.event, [r.claims for r in results]))
     shown_hash, tools = content_hash(event), Toolbox(case, event, truth).tools()
     requests = [
         JudgeRequest(

@@ -45,7 +45,7 @@ class Referee:
             await stage(case)
         verdict = write_verdict(case, await case.standing(finished=True))
         received_s = parse_time(escalation.laya.received_at or escalation.escalated_at)
-        return close_verdict(verdict, escalation.event, received_s)
+        return close_verdict(verdict, escalation.event, case.policy, received_s)
 
     async def aclose(self) -> None:
         await self._checks.aclose()

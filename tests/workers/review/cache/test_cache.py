@@ -86,8 +86,8 @@ def test_a_fault_is_not_cached(store):
 def test_a_ruling_with_a_reservation_is_not_cached(change):
     with remand.Reviewer({"policy": LEXICAL}) as reviewer:
         verdict = reviewer.review(EVENT)
-    assert to_entry(verdict, masked=False)
-    assert to_entry(replace(verdict, **change), masked=False) is None
+    assert to_entry(verdict)
+    assert to_entry(replace(verdict, **change)) is None
 
 
 def test_identical_escalations_in_flight_make_one_judge_call():
@@ -131,7 +131,7 @@ def test_the_worker_starts_to_redact_without_a_restart(kafka_settings, redis_ser
     def is_masked():
         verdict = audit.failed(content_hash=str(next(hashes)), suggestion=f"Leave out {address}.")
         audit.publish(config, verdict)
-        key = to_entry(verdict, masked=False).key
+        key = to_entry(verdict).key
         return address.encode() not in wait_until(lambda: store.get(key))
 
     store = open_store(config)

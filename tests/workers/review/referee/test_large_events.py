@@ -2,8 +2,8 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
-from remand.rules.redaction import redact
 from remand.schemas.config.local_checks import LocalCheckSettings
 from remand.schemas.event import Candidate, Event
 from remand.workers.review.checks.conflicts import clauses
@@ -63,11 +63,12 @@ def test_the_facts_of_a_query_are_read_once(monkeypatch):
     assert calls.count(facts) == 1
 
 
-def test_the_query_is_masked_once_for_the_truth_source(monkeypatch):
-    calls = counted(monkeypatch, case_module, "redact", redact)
+def test_the_event_is_searched_once_for_the_truth_source(monkeypatch):
+    calls = Mock(wraps=case_module.outside_masker)
+    monkeypatch.setattr(case_module, "outside_masker", calls)
     referee = {"truth_source": {"function": "examples.referee.price_list:check"}}
     review(case("Any news?", "It rains. It snows. It blows."), referee, redact=True)
-    assert sorted(calls) == ["Any news?", "It blows.", "It rains.", "It snows."]
+    assert calls.call_count == 1
 
 
 def test_an_encoded_file_is_not_kept_as_a_word():

@@ -1,0 +1,30 @@
+"""What a policy keeps out of an event's verdict, and from the services that the referee asks."""
+
+from remand.rules.caught import caught_values
+from remand.rules.redaction import Masker
+from remand.schemas.escalation import Escalation, LayaOpinion
+from remand.schemas.event import Event
+from remand.schemas.verdict import Verdict
+from remand.workers.review.policies import ActivePolicy
+
+
+def mask_verdict(verdict: Verdict, event: Event, policy: ActivePolicy) -> Verdict:
+    """The verdict as anyone may see it. One that quotes nothing costs no search."""
+    quotes = verdict.evidence_spans or verdict.issues or verdict.unreviewed or verdict.candidates
+    if not (quotes or verdict.event or verdict.tier in ("referee", "human")):
+        return verdict
+    found_in = verdict if verdict.event else (verdict, event)
+    caught = _caught(verdict, event, policy)
+    return Masker(found_in, personal=policy.settings.redact, caught=caught)(verdict, event)
+
+
+def outside_masker(escalation: Escalation, policy: ActivePolicy) -> Masker:
+    """For judges, truth sources and remote parsers."""
+    event = escalation.event
+    caught = _caught(escalation.laya, event, policy)
+    return Masker(event, personal=policy.settings.redact, caught=caught, card_endings=True)
+
+
+def _caught(ruled: Verdict | LayaOpinion, event: Event, policy: ActivePolicy) -> set[str]:
+    triggered = {rule for own in (ruled, *ruled.candidates) for rule in own.triggered_rules}
+    return caught_values(policy.rules, event, triggered) if triggered else set()
