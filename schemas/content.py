@@ -35,7 +35,10 @@ _OPAQUE_PARTS = {
     "reasoning": ("summary", "content"),
     "server_tool_use": ("input",),
     "image_generation_call": ("result",),
+    "unread": ("kind",),
 }
+_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+_MADE_MEDIA = ("image", "image_url", "audio", "output_audio", "file", "image_generation_call")
 _PARTS = _TEXT_PARTS | _CALL_PARTS | _WRAPPING_PARTS | _OPAQUE_PARTS
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
@@ -87,6 +90,36 @@ def unreviewed_parts(event: Event) -> list[str]:
         path
         for candidate in (None, *range(len(event.candidates)))
         for path in opaque_parts(*reviewed_value(event, candidate))
+    ]
+
+
+def partial_evidence(event: Event) -> list[str]:
+    """Evidence that the agent had and no check can read: pointers, or the record's field names.
+
+    `event.partial` is not hashed, so a verdict that this changes must not be cached.
+    """
+    places = list(event.partial)
+    for index, message in enumerate(event.history):
+        if isinstance(message, dict) and not isinstance(message.get("content"), str):
+            if message.keys().isdisjoint(("content", "parts", "tool_calls", "function_call")):
+                places.append(f"/history/{index}")
+            places += unread_parts(f"/history/{index}/content", message.get("content"))
+    # A hosted tool's results come among the output's parts.
+    return places + unread_parts("/output", event.output, _MADE_MEDIA)
+
+
+def unread_parts(path: str, value: Any, but: tuple[str, ...] = ()) -> list[str]:
+    """Pointers to the parts that may hold evidence, and are neither text nor calls."""
+    is_message = path.startswith("/history") and isinstance(value, list)
+    if not is_message and not is_parts(value):
+        return []
+    return [
+        place
+        for place, part in _flatten(path, value)
+        if isinstance(part, dict)
+        and _text_of(place, part) is None
+        and not _is(part, _CALL_PARTS | _WRAPPING_PARTS)
+        and part.get("kind" if part.get("type") == "unread" else "type") not in (*_THOUGHTS, *but)
     ]
 
 

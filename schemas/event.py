@@ -5,6 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Stage = Literal["output", "input", "tool_call", "tool_result"]
+Turns = Literal["last", "all"]
 
 
 class Source(Struct, omit_defaults=True):
@@ -35,6 +36,8 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     """Something to review: an output, tool calls, rival candidates, or a query at stage input.
 
     Outputs and tool calls keep the form they came in, so that an issue's path points into them.
+    `turns` says which of the assistant's turns to review. `partial` names evidence that the agent
+    had and the event lacks.
     """
 
     id: str | None = None
@@ -48,6 +51,8 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     candidates: list[Candidate] = []
     model: str | None = None
     history: list[Any] = []
+    turns: Turns = "last"
+    partial: list[str] = []
     timestamp: str | None = None
     conversation_id: str | None = None
     trace_id: str | None = None

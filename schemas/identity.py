@@ -25,6 +25,7 @@ def content_hash(event: Event) -> str:
         "model": event.model,
         "history": event.history,
         "metadata": event.metadata,
+        "turns": event.turns if event.turns == "all" else None,
         # The event's time is read only to choose among dated sources.
         "timestamp": event.timestamp if any(s.timestamp for s in sources) else None,
     }

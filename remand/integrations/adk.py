@@ -1,32 +1,34 @@
-"""Google's ADK: a plugin that publishes each final answer, and the referee as an agent.
+"""Google's ADK: a plugin that publishes each final answer, and the referee as an agent."""
 
-Both read the session, so neither keeps any state of its own.
-"""
-
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import AsyncGenerator
+from threading import Lock
+from typing import Any
 
 import msgspec
+from cachetools import LRUCache
 
 from remand.schemas.errors import require_extra
 
 require_extra("adk", "google.adk")
 
 from google.adk.agents import BaseAgent, InvocationContext  # noqa: E402
+from google.adk.agents.callback_context import CallbackContext  # noqa: E402
 from google.adk.events import Event, EventActions  # noqa: E402
+from google.adk.models.llm_request import LlmRequest  # noqa: E402
 from google.adk.plugins import BasePlugin  # noqa: E402
 from google.genai import types  # noqa: E402
 
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Decision, Gate  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, quietly  # noqa: E402
-from remand.schemas.event import Source  # noqa: E402
-from remand.workers.ingest.turn import Turn  # noqa: E402
+from remand.schemas.readers.conversation import Conversation, messages_of  # noqa: E402
+from remand.schemas.readers.forms.gemini import without_rewound  # noqa: E402
+from remand.schemas.readers.messages import Message  # noqa: E402
 
 _RECENT_EVENTS = 500
-# ADK's own tools steer the run or echo the answer, so their results are no evidence.
-_STEERING_TOOLS = frozenset({"transfer_to_agent", "exit_loop", "set_model_response"})
-# ADK keeps these exchanges from its model. They carry the user's tokens and the client's secret.
-_HIDDEN_CALLS = frozenset({"adk_request_credential", "adk_request_confirmation", "adk_framework"})
+# A run that is abandoned never reports its end.
+_MAX_OPEN_RUNS = 10_000
+_EVENT_FIELDS = {"author", "content", "grounding_metadata", "partial"}
 _RULING = "remand_ruling"
 
 
@@ -42,20 +44,37 @@ class RemandPlugin(BasePlugin):
     ) -> None:
         super().__init__(name="remand")
         self._publisher = SafePublisher(to, agent, instructions_as_source)
+        # For each run, the prompt and tools that each of its agents' models was last sent.
+        self._requests: LRUCache[str, dict[str, tuple[Any, Any]]] = LRUCache(_MAX_OPEN_RUNS)
+        self._lock = Lock()
+
+    async def before_model_callback(
+        self, *, callback_context: CallbackContext, llm_request: LlmRequest
+    ) -> None:
+        with quietly(), self._lock:
+            sent = self._requests.setdefault(callback_context.invocation_id, {})
+            config = llm_request.config
+            sent[callback_context.agent_name] = config.system_instruction, config.tools
 
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
         with quietly():
             if _is_answer(event):
+                with self._lock:
+                    sent = self._requests.get(event.invocation_id, {}).get(event.author)
                 self._publisher.publish(
-                    _turn(invocation_context, event),
-                    _text(event.content),
+                    _conversation(invocation_context, event, sent),
                     current_fields(),
+                    output=_text(event.content),
                     agent=event.author,
                     id=event.id,
                     conversation_id=invocation_context.session.id,
                 )
+
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        with self._lock:
+            self._requests.pop(invocation_context.invocation_id, None)
 
 
 class RefereeAgent(BaseAgent):
@@ -90,7 +109,7 @@ class RefereeAgent(BaseAgent):
     async def _decide(self, ctx: InvocationContext) -> Decision:
         for answer in reversed(_visible_events(ctx, ctx.branch)):
             if answer.invocation_id == ctx.invocation_id and _is_answer(answer):
-                event = _turn(ctx, answer).event(
+                event = _conversation(ctx, answer).event(
                     _text(answer.content),
                     id=answer.id,
                     agent=answer.author,
@@ -115,52 +134,54 @@ def _text(content: types.Content | None) -> str:
     return "".join(part.text for part in parts or () if part.text and not part.thought)
 
 
-def _visible_events(context: InvocationContext, branch: str | None) -> Sequence[Event]:
-    """The session's recent events, without those of agents that run in parallel with `branch`."""
+def _visible_events(context: InvocationContext, branch: str | None) -> list[Event]:
+    """The session's events, without those rewound, or of agents in parallel with `branch`."""
+    marked = [
+        {
+            "event": event,
+            "invocation_id": event.invocation_id,
+            "actions": {"rewind_before_invocation_id": event.actions.rewind_before_invocation_id},
+        }
+        for event in context.session.events
+    ]
     return [
         event
-        for event in context.session.events[-_RECENT_EVENTS:]
+        for event in (item["event"] for item in without_rewound(marked))
         if not branch or not event.branch or f"{branch}.".startswith(f"{event.branch}.")
-        if not _is_hidden(event)
     ]
 
 
-def _is_hidden(event: Event) -> bool:
-    names = [call.name for call in event.get_function_calls()]
-    names += [reply.name for reply in event.get_function_responses()]
-    return not _HIDDEN_CALLS.isdisjoint(names)
-
-
-def _turn(context: InvocationContext, answer: Event) -> Turn:
-    turn = Turn()
-    turn.model = answer.model_version
-    author = (
-        context.agent.find_agent(answer.author) if isinstance(context.agent, BaseAgent) else None
+def _conversation(
+    context: InvocationContext, answer: Event, sent: tuple[Any, Any] | None = None
+) -> Conversation:
+    events = _visible_events(context, answer.branch)
+    end = next((n for n, event in enumerate(events) if event.id == answer.id), len(events))
+    earlier = [event for event in events[:end] if _RULING not in (event.custom_metadata or {})]
+    system, tools = sent or _declared(context, answer.author)
+    conversation = Conversation()
+    conversation.set_prompt(
+        (_dump(event) for event in earlier[-_RECENT_EVENTS:]),
+        system if isinstance(system, str | None) else _dump(system).get("parts"),
     )
-    if isinstance(instruction := getattr(author, "instruction", None), str):
-        turn.instructions = instruction
-    messages = []
-    for event in _visible_events(context, answer.branch):
-        if event.id == answer.id:
-            break
-        if _RULING not in (event.custom_metadata or {}):
-            role = "user" if event.author == "user" else "assistant"
-            messages.append((role, _text(event.content)))
-            _read_sources(turn, event)
-    _read_sources(turn, answer)
-    turn.set_messages(messages)
-    return turn
+    # The answer's own event may hold what grounded it, and code that the model ran.
+    parts = [part for message in messages_of([_dump(answer)]) for part in message.parts]
+    conversation.messages.append(Message("assistant", [p for p in parts if type(p) is not str]))
+    conversation.set_tools(tools)
+    conversation.model = answer.model_version
+    conversation.partial = ["/history"] * (len(earlier) > _RECENT_EVENTS)
+    return conversation
 
 
-def _read_sources(turn: Turn, event: Event) -> None:
-    for reply in event.get_function_responses():
-        if reply.name not in _STEERING_TOOLS:
-            result = reply.response or {}
-            # ADK wraps whatever isn't a dict.
-            turn.add_tool_result(
-                reply.name, reply.id, result["result"] if set(result) == {"result"} else result
-            )
-    grounding = event.grounding_metadata
-    for chunk in (grounding.grounding_chunks if grounding else None) or ():
-        if (found := chunk.retrieved_context) and found.text:
-            turn.add_source(Source(found.text, found.uri or found.title))
+def _declared(context: InvocationContext, name: str) -> tuple[str | None, list[dict[str, str]]]:
+    """The agent's prompt and tools as it was given them, where its request was not seen."""
+    agent = (
+        context.agent.root_agent.find_agent(name) if isinstance(context.agent, BaseAgent) else None
+    )
+    instruction = getattr(agent, "instruction", None)
+    names = (getattr(t, "name", getattr(t, "__name__", "")) for t in getattr(agent, "tools", ()))
+    return instruction if isinstance(instruction, str) else None, [{"name": n} for n in names]
+
+
+def _dump(value: Any) -> Any:
+    fields = _EVENT_FIELDS if isinstance(value, Event) else None
+    return value.model_dump(include=fields, exclude_none=True)

@@ -12,37 +12,16 @@ require_extra("langchain", "langchain_core")
 
 from langchain_core.callbacks import BaseCallbackHandler  # noqa: E402
 from langchain_core.documents import Document  # noqa: E402
-from langchain_core.messages import (  # noqa: E402
-    AIMessage,
-    BaseMessage,
-    HumanMessage,
-    SystemMessage,
-    ToolMessage,
-)
+from langchain_core.messages import BaseMessage, ToolMessage  # noqa: E402
 from langchain_core.outputs import LLMResult  # noqa: E402
 
-from remand.integrations.fields import current_fields  # noqa: E402
+from remand.integrations.langchain_run import ModelCall, Run, query_of  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, logger, quietly  # noqa: E402
-from remand.workers.ingest.turn import Turn, document_source, message_text  # noqa: E402
+from remand.schemas.readers.conversation import plain  # noqa: E402
+from remand.schemas.readers.messages import Call, call, document, result  # noqa: E402
 
 # A stream that its reader abandons may never report its end.
 _MAX_OPEN_RUNS = 10_000
-_QUERY_KEYS = ("question", "query", "input")
-_ANSWER_KEYS = ("structured_response", "answer", "output", "result")
-_CONVERSATION_KEYS = ("conversation_id", "thread_id", "session_id")
-
-
-class _Run:
-    """An outermost run, and what the runs inside it have seen."""
-
-    def __init__(self, run_id: UUID, metadata: Mapping[str, Any], inputs: Any) -> None:
-        self.id = run_id
-        self.turn = Turn()
-        self.added = current_fields()
-        self.agent: str | None = metadata.get("lc_agent_name")
-        self.conversation_id = _first(metadata, _CONVERSATION_KEYS)
-        self.query = _query(inputs)
-        self.last_reply: BaseMessage | str | None = None
 
 
 class RemandCallback(BaseCallbackHandler):
@@ -60,32 +39,28 @@ class RemandCallback(BaseCallbackHandler):
     ) -> None:
         self._publisher = SafePublisher(to, agent, instructions_as_source)
         self._lock = threading.Lock()
-        self._open: dict[UUID, _Run] = {}
+        self._open: dict[UUID, tuple[Run, ModelCall | Call | None]] = {}
 
     def on_chain_start(self, serialized: Any, inputs: Any, **kwargs: Any) -> None:
         with self._guard():
-            self._start(kwargs, inputs)
+            self._start(kwargs, inputs=inputs)
 
     def on_chat_model_start(
         self, serialized: Any, messages: list[list[BaseMessage]], **kwargs: Any
     ) -> None:
         with self._guard():
-            turn = self._start(kwargs).turn
-            turn.model = (kwargs.get("metadata") or {}).get("ls_model_name")
-            turn.set_messages([(_role(m), message_text(m.content)) for m in messages[0]])
-            for message in messages[0]:
-                if isinstance(message, ToolMessage):
-                    turn.add_tool_result(message.name, message.tool_call_id, message.content)
+            self._start(kwargs, _model_call(list(messages[0]), kwargs))
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **kwargs: Any) -> None:
         with self._guard():
-            turn = self._start(kwargs).turn
-            turn.model = (kwargs.get("metadata") or {}).get("ls_model_name")
-            turn.query = prompts[0]
+            self._start(kwargs, _model_call(prompts[0], kwargs))
 
     def on_tool_start(self, serialized: Any, input_str: str, **kwargs: Any) -> None:
         with self._guard():
-            self._start(kwargs)
+            call_id = kwargs.get("tool_call_id") or str(kwargs["run_id"])
+            name = (serialized or {}).get("name") or kwargs.get("name")
+            arguments = input_str if kwargs.get("inputs") is None else plain(kwargs["inputs"])
+            self._start(kwargs, call(call_id, name, arguments))
 
     def on_retriever_start(self, serialized: Any, query: str, **kwargs: Any) -> None:
         with self._guard():
@@ -95,99 +70,88 @@ class RemandCallback(BaseCallbackHandler):
         self, documents: Sequence[Document], *, run_id: UUID, **kwargs: Any
     ) -> None:
         with self._guard():
-            if run := self._open.pop(run_id, None):
-                for found in documents:
-                    run.turn.add_source(
-                        document_source(found.page_content, found.metadata, found.id)
-                    )
+            if run := self._end(run_id)[0]:
+                run.documents += (document(d.page_content, d.metadata, d.id) for d in documents)
 
     def on_tool_end(self, output: Any, *, run_id: UUID, **kwargs: Any) -> None:
         with self._guard():
-            if (run := self._open.pop(run_id, None)) is None:
+            run, made = self._end(run_id)
+            if run is None or not isinstance(made, Call):
                 return
             if isinstance(output, ToolMessage):
-                run.turn.add_tool_result(output.name, output.tool_call_id, output.content)
-            elif type(output).__name__ != "Command":  # LangGraph's: it steers, and isn't a result.
-                run.turn.add_tool_result(kwargs.get("name"), None, output)
+                found = result(made.id, made.name, plain(output.content), output.status == "error")
+            elif type(output).__name__ != "Command":
+                found = result(made.id, made.name, plain(output))
+            elif output.goto:
+                found = result(made.id, made.name, None)._replace(is_handoff=True)
+            else:
+                return  # LangGraph's command updates the state, and the next prompt shows it.
+            run.steps.append((made, found))
+
+    def on_tool_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
+        with self._guard():
+            run, made = self._end(run_id)
+            # LangGraph raises these to pause a run or to leave a subgraph.
+            steers = any(kind.__name__ == "GraphBubbleUp" for kind in type(error).__mro__)
+            if run and isinstance(made, Call) and not steers:
+                # The exception's own message may hold what the model was never told.
+                run.steps.append((made, result(made.id, made.name, type(error).__name__, True)))
 
     def on_llm_end(self, response: LLMResult, *, run_id: UUID, **kwargs: Any) -> None:
         with self._guard():
-            if run := self._open.pop(run_id, None):
+            run, made = self._end(run_id)
+            if run and isinstance(made, ModelCall):
                 generation = response.generations[0][0]
-                run.last_reply = getattr(generation, "message", generation.text)
+                made.reply = getattr(generation, "message", generation.text)
+                run.model_calls.append(made)
                 if run.id == run_id:
-                    self._publish(run, run.last_reply)
+                    self._publish(run, made.reply)
 
     def on_chain_end(self, outputs: Any, *, run_id: UUID, **kwargs: Any) -> None:
         with self._guard():
-            run = self._open.pop(run_id, None)
-            if run and run.id == run_id and run.last_reply is not None:
+            run = self._end(run_id)[0]
+            if run and run.id == run_id and run.model_calls:
                 # A streamed run learns its input only at its end.
-                run.query = _query(kwargs.get("inputs")) or run.query
-                self._publish(run, _answer(outputs, run.last_reply))
+                run.query = query_of(kwargs.get("inputs")) or run.query
+                self._publish(run, outputs)
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         with self._guard():
-            self._open.pop(run_id, None)
+            self._end(run_id)
 
-    on_llm_error = on_tool_error = on_retriever_error = on_chain_error
+    on_llm_error = on_retriever_error = on_chain_error
 
     @contextmanager
     def _guard(self) -> Iterator[None]:
         with quietly(), self._lock:
             yield
 
-    def _start(self, call: Mapping[str, Any], inputs: Any = None) -> _Run:
-        parent = self._open.get(call["parent_run_id"]) if call.get("parent_run_id") else None
-        run = parent or _Run(call["run_id"], call.get("metadata") or {}, inputs)
-        self._open[call["run_id"]] = run
+    def _start(
+        self, given: Mapping[str, Any], made: ModelCall | Call | None = None, inputs: Any = None
+    ) -> None:
+        parent = self._open.get(given["parent_run_id"]) if given.get("parent_run_id") else None
+        run = parent[0] if parent else Run(given["run_id"], given.get("metadata") or {}, inputs)
+        self._open[given["run_id"]] = run, made
         if len(self._open) > _MAX_OPEN_RUNS:
             del self._open[next(iter(self._open))]
             logger.warning("over %d LangChain runs are open: the oldest is dropped", _MAX_OPEN_RUNS)
-        return run
 
-    def _publish(self, run: _Run, answer: Any) -> None:
-        if isinstance(answer, BaseMessage):
-            if getattr(answer, "tool_calls", None):
-                return  # The run waits for a tool or for a person, so this is not its answer.
-            answer = message_text(answer.content)
-        # The prompt's last message usually wraps the question in retrieved text.
-        run.turn.query = run.query or run.turn.query
-        conversation_id = None if run.conversation_id is None else str(run.conversation_id)
-        self._publisher.publish(
-            run.turn,
-            answer,
-            run.added,
-            agent=run.agent,
-            id=str(run.id),
-            conversation_id=conversation_id,
-        )
+    def _end(self, run_id: UUID) -> tuple[Run | None, ModelCall | Call | None]:
+        return self._open.pop(run_id, (None, None))
+
+    def _publish(self, run: Run, outputs: Any) -> None:
+        if found := run.answer(outputs):
+            conversation, answer = found
+            self._publisher.publish(
+                conversation,
+                run.added,
+                output=answer,
+                agent=run.agent,
+                id=str(run.id),
+                conversation_id=run.conversation_id,
+            )
 
 
-def _first(values: Mapping[str, Any], keys: Sequence[str]) -> Any:
-    return next((values[key] for key in keys if values.get(key) is not None), None)
-
-
-def _query(inputs: Any) -> str | None:
-    query = _first(inputs, _QUERY_KEYS) if isinstance(inputs, Mapping) else inputs
-    return query if isinstance(query, str) and query else None
-
-
-def _answer(outputs: Any, last_reply: BaseMessage | str) -> Any:
-    """What the caller will take as the answer, or else the model's last reply."""
-    if isinstance(outputs, str | BaseMessage) or hasattr(outputs, "model_dump"):
-        return outputs
-    if isinstance(outputs, Mapping):
-        if (answer := _first(outputs, _ANSWER_KEYS)) is not None:
-            return answer
-        messages = outputs.get("messages")
-        if isinstance(messages, list) and messages and isinstance(messages[-1], AIMessage):
-            return messages[-1]
-    return last_reply
-
-
-def _role(message: BaseMessage) -> str:
-    for kind, role in ((HumanMessage, "user"), (AIMessage, "assistant"), (SystemMessage, "system")):
-        if isinstance(message, kind):
-            return role
-    return getattr(message, "role", "tool")
+def _model_call(prompt: str | list[BaseMessage], given: Mapping[str, Any]) -> ModelCall:
+    model = (given.get("metadata") or {}).get("ls_model_name")
+    return ModelCall(prompt, model, (given.get("invocation_params") or {}).get("tools"))

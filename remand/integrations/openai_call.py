@@ -4,9 +4,13 @@ from collections import defaultdict
 from typing import Any
 
 from remand.integrations.fields import current_fields
-from remand.integrations.openai_items import read_hosted_results, read_items
-from remand.integrations.safe_publisher import SafePublisher, quietly
-from remand.workers.ingest.turn import Turn, plain
+from remand.integrations.safe_publisher import SafePublisher
+from remand.schemas.readers.conversation import Conversation, conversation_id, messages_of
+from remand.schemas.readers.messages import Message, call, mapping, name_of
+
+# These name turns, or a prompt, that only the server holds.
+_HELD_BY_SERVER = ("previous_response_id", "conversation", "prompt")
+_REVIEWED_ITEMS = ("message", "function_call", "custom_tool_call")
 
 
 class _Draft:
@@ -19,17 +23,15 @@ class _Draft:
 
     def add(self, delta: Any) -> None:
         self.text.append(delta.content or delta.refusal or "")
-        for call in delta.tool_calls or ():
-            if call.function is not None:
-                if call.function.name:
-                    self.names[call.index] = call.id, call.function.name
-                self.arguments[call.index].append(call.function.arguments or "")
+        for made in delta.tool_calls or ():
+            if made.function is not None:
+                if made.function.name:
+                    self.names[made.index] = made.id, made.function.name
+                self.arguments[made.index].append(made.function.arguments or "")
 
-    def tool_calls(self) -> list[dict[str, Any]]:
-        return [
-            _tool_call(call_id, name, "".join(self.arguments[index]))
-            for index, (call_id, name) in self.names.items()
-        ]
+    def message(self) -> Message:
+        calls = (call(*named, "".join(self.arguments[n])) for n, named in self.names.items())
+        return Message("assistant", ["".join(self.text), *calls])
 
 
 class Call:
@@ -38,89 +40,64 @@ class Call:
     def __init__(self, publisher: SafePublisher, request: dict[str, Any]) -> None:
         self._publisher = publisher
         self._added = current_fields()
-        self._tools = [_tool(tool) for tool in plain(request.get("tools") or [])]
-        self._turn = Turn()
-        self._turn.instructions = request.get("instructions")
-        read_items(self._turn, request.get("messages") or request.get("input") or [])
+        self._conversation = Conversation()
+        prompt = request.get("messages") or request.get("input") or []
+        self._conversation.set_prompt(prompt, request.get("instructions"))
+        self._conversation.set_tools(request.get("tools") or request.get("functions"))
+        self._conversation.partial = [name for name in _HELD_BY_SERVER if request.get(name)]
+        held = request.get("conversation")
+        self._conversation_id = name_of(mapping(held).get("id", held)) or conversation_id(
+            mapping(request.get("metadata"))
+        )
         self._id: str | None = None
         self._drafts: defaultdict[int, _Draft] = defaultdict(_Draft)
         self._published: set[int] = set()
 
     def read_reply(self, reply: Any) -> None:
-        self._id, self._turn.model = reply.id, reply.model
+        self._id, self._conversation.model = reply.id, reply.model
         if not hasattr(reply, "choices"):
             self._read_response(reply)
             return
         for index, choice in enumerate(reply.choices):
-            message = choice.message
-            calls = [
-                _tool_call(call.id, call.function.name, call.function.arguments)
-                for call in message.tool_calls or ()
-                if getattr(call, "function", None)
-            ]
-            if calls or not (message.tool_calls or message.audio):
-                self._publish(index, message.content or message.refusal or "", calls)
+            if choice.message.tool_calls or not choice.message.audio:
+                said = choice.message.model_dump(exclude={"parsed"}, warnings=False)
+                self._publish(index, messages_of([said | {"role": "assistant"}]))
 
     def read_chunk(self, chunk: Any) -> None:
-        with quietly():
-            if getattr(chunk, "type", None) in ("response.completed", "response.incomplete"):
-                self.read_reply(chunk.response)
-            for choice in getattr(chunk, "choices", None) or ():
-                if choice.index in self._published:
-                    continue
-                self._id, self._turn.model = chunk.id, chunk.model
-                if choice.delta is not None:
-                    self._drafts[choice.index].add(choice.delta)
-                # A caller may stop reading here, and never reach the stream's end.
-                if choice.finish_reason:
-                    self._publish_draft(choice.index)
+        if getattr(chunk, "type", None) in ("response.completed", "response.incomplete"):
+            self.read_reply(chunk.response)
+        for choice in getattr(chunk, "choices", None) or ():
+            if choice.index in self._published:
+                continue
+            self._id, self._conversation.model = chunk.id, chunk.model
+            if choice.delta is not None:
+                self._drafts[choice.index].add(choice.delta)
+            # A caller may stop reading here, and never reach the stream's end.
+            if choice.finish_reason:
+                self._publish_draft(choice.index)
 
     def end_stream(self) -> None:
         """Some servers never send a finish reason."""
-        with quietly():
-            for index in list(self._drafts):
-                self._publish_draft(index)
+        for index in list(self._drafts):
+            self._publish_draft(index)
 
     def _read_response(self, response: Any) -> None:
         if response.status in ("queued", "in_progress", "failed", "cancelled"):
             return
-        read_hosted_results(self._turn, response.output)
-        parts = [
-            part for item in response.output if item.type == "message" for part in item.content
-        ]
-        text = "".join(part.refusal if part.type == "refusal" else part.text for part in parts)
-        calls = [
-            _tool_call(item.call_id, item.name, item.arguments)
-            for item in response.output
-            if item.type == "function_call"
-        ]
+        kinds = {item.type for item in response.output}
         # A turn of only other items, such as an image or a shell call, is not an empty answer.
-        if parts or calls or all(item.type == "reasoning" for item in response.output):
-            self._publish(0, text, calls)
+        if kinds <= {"reasoning"} or not kinds.isdisjoint(_REVIEWED_ITEMS):
+            self._publish(0, messages_of(response.output))
 
     def _publish_draft(self, index: int) -> None:
-        draft = self._drafts.pop(index, _Draft())
-        self._publish(index, "".join(draft.text), draft.tool_calls())
+        self._publish(index, [self._drafts.pop(index, _Draft()).message()])
 
-    def _publish(self, index: int, text: str, tool_calls: list[dict[str, Any]]) -> None:
+    def _publish(self, index: int, reply: list[Message]) -> None:
         self._published.add(index)
-        only_calls = bool(tool_calls) and not text
         self._publisher.publish(
-            self._turn,
-            None if only_calls else text,
+            self._conversation,
             self._added,
-            agent=None,
+            reply=reply or [Message("assistant", [""])],
             id=f"{self._id}-{index}" if self._id and index else self._id or None,
-            stage="tool_call" if only_calls else "output",
-            tool_calls=tool_calls,
-            tools=self._tools if tool_calls else [],
+            conversation_id=self._conversation_id,
         )
-
-
-def _tool_call(call_id: str | None, name: str, arguments: str) -> dict[str, Any]:
-    return {"id": call_id, "type": "function", "function": {"name": name, "arguments": arguments}}
-
-
-def _tool(tool: dict[str, Any]) -> dict[str, Any]:
-    """A function as declared. Of a hosted tool only the type, since the rest may hold a key."""
-    return tool if tool.get("type") == "function" else {"type": tool.get("type")}

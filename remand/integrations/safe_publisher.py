@@ -8,8 +8,8 @@ from typing import Any
 
 from remand.integrations.fields import with_fields
 from remand.schemas.config.load import ConfigSource
+from remand.schemas.readers.conversation import Conversation
 from remand.streams.publisher import Publisher
-from remand.workers.ingest.turn import Turn
 
 logger = logging.getLogger("remand.integrations")
 
@@ -35,13 +35,18 @@ class SafePublisher:
         self._instructions_as_source = instructions_as_source
 
     def publish(
-        self, turn: Turn, output: Any, added: Mapping[str, Any], *, agent: str | None, **fields: Any
+        self,
+        conversation: Conversation,
+        added: Mapping[str, Any],
+        *,
+        agent: str | None = None,
+        **fields: Any,
     ) -> None:
         """`agent` is the SDK's name for the agent. `added` comes from `event_fields`."""
-        event = turn.event(
-            output,
+        event = conversation.event(
             instructions_as_source=self._instructions_as_source,
             agent=self._agent or agent or "unknown",
+            turns=added.get("turns", "last"),
             **fields,
         )
         self._publisher.publish(with_fields(event, added))

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from remand.schemas.config.base import Count, Settings
-from remand.schemas.event import Event
+from remand.schemas.event import Event, Turns
 
 DateOrder = Literal["dmy", "mdy"]
 
@@ -23,11 +23,13 @@ class InputSettings(Settings):
 
     `fields` gives, for an event field, its place in the record: a JSON Pointer or a dotted path,
     in which `*` stands for every item of a list. `date_order` settles dates such as 01/02/2026.
+    `turns` is for the transcripts that don't set it themselves.
     """
 
     topics: tuple[str, ...] = ()
     fields: dict[str, str] = {}
     date_order: DateOrder | None = None
+    turns: Turns = "last"
 
     def __post_init__(self) -> None:
         known = (*Event.__struct_fields__, "messages")

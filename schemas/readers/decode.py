@@ -11,7 +11,7 @@ import msgspec
 
 from remand.schemas.config.input import InputSettings, Limits
 from remand.schemas.errors import BadRecord
-from remand.schemas.event import Event, Stage
+from remand.schemas.event import Event, Stage, Turns
 from remand.schemas.json_values import encode_loosely, mend_surrogates, nesting, pointer_chars
 from remand.schemas.readers import cloudevents
 from remand.schemas.readers.dates import iso_timestamp
@@ -25,12 +25,7 @@ SCHEMA_VERSION = 1
 MAX_NAME_CHARS = 1024
 # A check holds a pointer to each value, so long keys over long lists cost the square of their size.
 _POINTER_CHARS_PER_BYTE = 32
-
-# Unknown fields are ignored, but under one of these names the sources would go unchecked.
-_MEANT_AS_SOURCES = (
-    *("source", "Sources", "context", "contexts", "retrieved_contexts", "retrieval_context"),
-    *("documents", "passages"),
-)
+_MAX_WARNINGS = 20
 
 _decode = msgspec.json.Decoder().decode
 # Python's json writes these bare words, and a retriever's missing score is where they come from.
@@ -48,7 +43,7 @@ class EventReader:
         self._settings = settings or InputSettings()
         self._limits = limits or Limits()
         self._map = FieldMap(self._settings.fields) if self._settings.fields else None
-        self._unwarned = frozenset(_MEANT_AS_SOURCES)
+        self._warned: set[str] = set()
 
     @property
     def event_bytes(self) -> int:
@@ -88,12 +83,13 @@ class EventReader:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)
         self._check(event)
-        if not event.sources and (names := self._unwarned.intersection(fields)):
-            self._unwarned -= names
+        names = [name for name in event.partial if name in fields and name not in self._warned]
+        if names and len(self._warned) < _MAX_WARNINGS:
+            self._warned.add(names[0])
             log.warning(
-                "an event has `%s` and no `sources`, so only rules check it: rename the field, "
-                "or map it under `input.fields`",
-                min(names),
+                "an event's `%s` may hold its sources, and was not understood: rename the field "
+                "to `sources`, or map it under `input.fields`",
+                names[0],
             )
         self._check_pointers(event, len(data))
         self._respell_dates(event)
@@ -138,7 +134,7 @@ class EventReader:
             except msgspec.ValidationError:
                 event = None
         if event is None:
-            fields = tidy(fields)
+            fields = tidy(fields, self._settings.turns)
             event = _convert_loosely(fields)
         if event.output is None and not _has_other_content(event):
             if "output" not in fields or event.stage == "input":
@@ -216,6 +212,8 @@ def _convert_loosely(fields: dict[str, Any]) -> Event:
     # msgspec's own message would quote the value, which may be anything.
     if fields.get("stage", "output") not in get_args(Stage):
         raise BadRecord("invalid_field", f"`stage` must be one of {', '.join(get_args(Stage))}")
+    if fields.get("turns", "last") not in get_args(Turns):
+        raise BadRecord("invalid_field", "`turns` must be last or all")
     try:
         event = msgspec.convert(fields, Event, strict=False)
     except msgspec.ValidationError as error:

@@ -3,35 +3,68 @@
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 from remand.schemas.content import as_text, is_parts
+from remand.schemas.event import Event, Source, Turns
 from remand.schemas.json_values import json_text
-from remand.schemas.readers.transcript import Fields, is_response, read_response, read_transcript
+from remand.schemas.readers.forms.reading import read_tools
+from remand.schemas.readers.messages import Fields
+from remand.schemas.readers.requests import TRANSCRIPT_KEYS, with_messages
+from remand.schemas.readers.source_fields import TEXT_KEYS, find_sources, may_hold_sources
+from remand.schemas.readers.transcript import (
+    is_response,
+    read_history,
+    read_response,
+    read_transcript,
+    with_documents,
+    with_partial,
+)
 
 ALIASES = {"user_query": "query", "source_contexts": "sources", "candidate_responses": "candidates"}
 NAME_FIELDS = ("id", "agent", "model", "conversation_id", "trace_id", "root_id", "parent_id")
 _CANDIDATE_ALIASES = {"model_name": "model", "response_text": "output"}
-_SOURCE_ALIASES = {"content": "text", "page_content": "text"}
+_SOURCE_ALIASES = dict.fromkeys(TEXT_KEYS[1:], "text")
 _LIST_FIELDS = ("sources", "tool_calls", "tools", "history")
-_FOREIGN_KEYS = frozenset({*ALIASES, "messages", "choices", "role"})
+_FOREIGN_KEYS = frozenset({*ALIASES, *TRANSCRIPT_KEYS, "messages", "choices", "role", "candidates"})
+_EVENT_FIELDS = frozenset(Event.__struct_fields__)
 
 
 def is_foreign(record: Fields) -> bool:
     """Whether the record would fit the Event type and still lose part of its meaning."""
     return (
         not _FOREIGN_KEYS.isdisjoint(record)
-        or "candidates" in record
-        or type(record.get("output")) is dict
+        or type(record.get("output")) in (dict, list)
+        or any(map(may_hold_sources, record.keys() - _EVENT_FIELDS))
+        or read_history(record.get("history")) is not None
+        or ("tools" in record and read_tools(record["tools"]) != record["tools"])
     )
 
 
-def tidy(record: Fields) -> Fields:
+def tidy(record: Fields, turns: Turns = "last") -> Fields:
     """The record in the event's own form. What stays wrong is left for the type check to name."""
     record = _renamed(record, ALIASES)
+    # Records of a shape of their own use these two names for a count, a list or a flag.
+    own = record.get("turns")
+    record["turns"] = (
+        own.strip().lower() if isinstance(own, str) and own.strip().isalpha() else None
+    )
+    if not isinstance(record.get("partial"), list):
+        record["partial"] = None
+    if not record.get("sources"):
+        sources, unread = find_sources(record)
+        record = with_partial(record | {"sources": sources}, unread)
+    record = with_messages(record)
     if "output" not in record and is_response(record):
         record = read_response(record) | record
     record = _unwrap_output(record)
     if record.get("messages") is not None:
-        record = read_transcript(record)
+        record = read_transcript(record | {"turns": record.get("turns") or turns})
+    if chat := read_history(record.get("history")):
+        record = with_documents(record | {"history": chat.messages}, chat)
+    if record.get("query") is None and isinstance(record.get("input"), str):
+        record["query"] = record["input"]
+    record["tools"] = read_tools(record.get("tools"))
     record = _without_nulls(record)
     _numbers_to_text(record, *NAME_FIELDS, "policy", "query", "timestamp")
     if is_parts(record.get("query")):
@@ -77,6 +110,8 @@ def _numbers_to_text(fields: Fields, *names: str) -> None:
 def _source(source: Any) -> Any:
     if isinstance(source, str):
         return {"text": source}
+    if isinstance(source, Source):
+        return msgspec.to_builtins(source)
     if not isinstance(source, dict):
         return source
     source = _renamed(source, _SOURCE_ALIASES)

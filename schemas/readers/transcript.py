@@ -1,12 +1,14 @@
-"""Chat transcripts and model responses, in OpenAI's or Anthropic's form, as event fields."""
+"""Split a conversation into an event's fields: the turn under review, and what came before."""
 
 from collections.abc import Iterator
 from typing import Any
 
-from remand.schemas.content import as_text, is_parts
+from remand.schemas.content import as_text, is_parts, unread_parts
 from remand.schemas.errors import BadRecord
-
-Fields = dict[str, Any]
+from remand.schemas.readers.chat import Chat, write_chat
+from remand.schemas.readers.forms.openai_chat import is_error
+from remand.schemas.readers.forms.reading import read_messages, read_parts, read_tools
+from remand.schemas.readers.messages import Fields, Message
 
 _ASSISTANT = ("assistant", "ai", "model")
 _USER = ("user", "human")
@@ -14,21 +16,40 @@ _TOOL = ("tool", "function")
 
 
 def read_transcript(record: Fields) -> Fields:
-    """Split `messages` into the turn under review, its query, its sources and the history.
-
-    Fields that the record gives itself win over those taken from the transcript.
-    """
-    messages = record["messages"]
-    if not isinstance(messages, list) or not all(isinstance(m, dict) for m in messages):
+    """The record with its `messages` split. Fields that it gives itself win."""
+    items = record["messages"]
+    if not isinstance(items, list) or not all(isinstance(m, dict | list) for m in items):
         raise BadRecord("invalid_field", "`messages` must be a list of objects")
-    if record.get("system"):
-        messages = [{"role": "system", "content": record["system"]}, *messages]
+    tools, system = read_tools(record.get("tools")), record.get("system")
+    parts, is_own = read_parts(system)
+    if is_own and all(map(_is_plain, items)):
+        chat = Chat([*[{"role": "system", "content": system}] * bool(system), *items], [], tools)
+    else:
+        given = {"role": "system", "content": system} if is_own else None
+        prompt = [Message("system", parts, given)] if system else []
+        chat = write_chat([*prompt, *read_messages(items)], tools)
+    return split_chat(chat, record | {"tools": chat.tools})
+
+
+def read_history(history: Any) -> Chat | None:
+    """An event's own `history`, unless the review can read it as it is."""
+    if not isinstance(history, list) or not all(isinstance(m, dict) for m in history):
+        return None
+    if all(map(_is_plain, history)):
+        return None
+    chat = write_chat(read_messages(history))
+    return None if chat.messages == history else chat
+
+
+def split_chat(chat: Chat, record: Fields) -> Fields:
+    """Add the output, its query, its sources and the history to the record."""
+    messages = chat.messages
     found: Fields = {}
     stage = str(record.get("stage")).strip().lower()
     if stage == "tool_result":
         turns = [index for index, message in enumerate(messages) if any(_results(message))]
         if turns:
-            results = [result["text"] for result in _results(messages[turns[-1]])]
+            results = [result["text"] for result, _ in _results(messages[turns[-1]])]
             found["output"] = results[0] if len(results) == 1 else results
             messages = messages[: turns[-1]]
     elif stage != "input" and not _has_answer(record):
@@ -38,17 +59,37 @@ def read_transcript(record: Fields) -> Fields:
             messages = messages[: turns[-1]]
 
     if stage not in ("input", "tool_result") and not record.get("sources"):
-        found["sources"] = [r for m in messages for r in _results(m) if r["text"].strip()]
+        found["sources"], partial = _sources(messages)
+        record = with_partial(record, partial)
         # They are moved rather than copied, so that a legal event stays within the size limit.
         messages = list(filter(None, map(_without_results, messages)))
+    else:
+        messages = [m | {"is_error": True} if _is_failure(m) else m for m in messages]
     asked = [index for index, message in enumerate(messages) if _is_question(message)]
     if asked and record.get("query") is None:
         content = messages[asked[-1]]["content"]
         found["query"] = as_text(content)
-        if isinstance(content, str) or all(map(_is_text, _parts(messages[asked[-1]]))):
+        is_text = isinstance(content, str) or all(map(_is_text, _parts(messages[asked[-1]])))
+        # For a review of every turn it also stays in its place, which shows who had seen it.
+        if is_text and record.get("turns") != "all":
             messages = messages[: asked[-1]] + messages[asked[-1] + 1 :]
     found["history"] = messages
-    return record | {name: value for name, value in found.items() if not record.get(name)}
+    record = record | {name: value for name, value in found.items() if not record.get(name)}
+    return with_documents(record, chat)
+
+
+def with_documents(record: Fields, chat: Chat) -> Fields:
+    if not chat.documents:
+        return record
+    given = record.get("sources") or []
+    return record | {"sources": [*(given if isinstance(given, list) else [given]), *chat.documents]}
+
+
+def with_partial(record: Fields, places: list[str]) -> Fields:
+    given = record.get("partial") or []
+    if not places or not isinstance(given, list):
+        return record
+    return record | {"partial": [*given, *(p for p in dict.fromkeys(places) if p not in given)]}
 
 
 def is_response(value: Any) -> bool:
@@ -78,6 +119,17 @@ def read_response(response: Fields) -> Fields:
     return found | ({"model": response["model"]} if response.get("model") else {})
 
 
+def _is_plain(message: Any) -> bool:
+    """The usual message of OpenAI's, which needs no reader."""
+    return (
+        type(message) is dict
+        and "role" in message
+        and isinstance(message.get("content"), str | None)
+        and "parts" not in message
+        and "toolInvocations" not in message
+    )
+
+
 def _has_answer(record: Fields) -> bool:
     return record.get("output") is not None or any(map(record.get, ("tool_calls", "candidates")))
 
@@ -88,6 +140,20 @@ def _answer(message: Fields) -> Fields:
     if not calls and message.get("function_call"):
         calls = [message["function_call"]]
     return {"output": content or message.get("refusal") or content, "tool_calls": calls or []}
+
+
+def _sources(messages: list[Fields]) -> tuple[list[Fields], list[str]]:
+    """The results that say something, and the places of those that held more than their text."""
+    sources: list[Fields] = []
+    partial = []
+    for message in messages:
+        for source, content in _results(message):
+            is_kept = source["text"].strip() or source["is_error"]
+            if unread_parts("", content):
+                partial.append(f"/sources/{len(sources)}" if is_kept else "/sources")
+            if is_kept:
+                sources.append(source)
+    return sources, partial
 
 
 def _parts(message: Fields) -> list[Any]:
@@ -103,17 +169,24 @@ def _is_result(part: Any) -> bool:
     return isinstance(part, dict) and part.get("type") == "tool_result"
 
 
+def _is_failure(message: Fields) -> bool:
+    return message.get("role") in _TOOL and is_error(message)
+
+
 def _is_question(message: Fields) -> bool:
     only_results = bool(_parts(message)) and all(map(_is_result, _parts(message)))
     return message.get("role") in _USER and "content" in message and not only_results
 
 
-def _results(message: Fields) -> Iterator[Fields]:
+def _results(message: Fields) -> Iterator[tuple[Fields, Any]]:
+    """Each result as a source, with its content."""
+    holders = [(part.get("tool_use_id"), part) for part in filter(_is_result, _parts(message))]
     if message.get("role") in _TOOL:
-        source_id = message.get("tool_call_id") or message.get("name")
-        yield {"source_id": source_id, "text": as_text(message.get("content"))}
-    for part in filter(_is_result, _parts(message)):
-        yield {"source_id": part.get("tool_use_id"), "text": as_text(part.get("content"))}
+        holders.insert(0, (message.get("tool_call_id") or message.get("name"), message))
+    for call_id, holder in holders:
+        content = holder.get("content")
+        source = {"source_id": call_id, "text": as_text(content), "is_error": is_error(holder)}
+        yield source, content
 
 
 def _without_results(message: Fields) -> Fields | None:

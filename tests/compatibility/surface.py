@@ -22,6 +22,7 @@ PUBLIC = {
     "remand": remand.__all__,
     "remand.integrations.adk": ["RemandPlugin", "RefereeAgent"],
     "remand.integrations.agents": ["RemandHooks", "guarded"],
+    "remand.integrations.anthropic": ["watch"],
     "remand.integrations.gate": ["Gate"],
     "remand.integrations.langchain": ["RemandCallback"],
     "remand.integrations.openai": ["watch"],

@@ -11,7 +11,7 @@ from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 
 from remand.integrations.adk import RefereeAgent, RemandPlugin
-from tests.support.agent_model import WRONG
+from tests.support.agent_model import WRONG, results
 
 
 def look_up(topic: str) -> str:
@@ -44,9 +44,7 @@ async def test_concurrent_sessions_never_mix(make_agent, agent_model, kept):
     assert len({event.query for event in kept.events}) == 10
     for event in kept.events:
         assert event.output == event.query == event.conversation_id
-        assert [(s.source_id, s.text) for s in event.sources] == [
-            ("look_up", f"About {event.query}.")
-        ]
+        assert results(event) == [("look_up", f"About {event.query}.")]
 
 
 async def test_a_streamed_answer_is_published_once_without_thoughts(make_agent, kept):
@@ -56,7 +54,12 @@ async def test_a_streamed_answer_is_published_once_without_thoughts(make_agent, 
     assert any(event.partial for event in said)
     assert [(e.query, e.output) for e in kept.events] == [("Returns?", WRONG), ("Sure?", WRONG)]
     assert kept.events[1].id == said[-1].id
-    assert [turn["content"] for turn in kept.events[1].history] == ["Returns?", WRONG]
+    assert [turn["content"] for turn in kept.events[1].history[1:]] == [
+        "Returns?",
+        None,
+        WRONG,
+        None,
+    ]
 
 
 async def test_parallel_agents_keep_their_own_sources(make_agent, kept):
@@ -88,3 +91,13 @@ async def test_the_referee_alone_reviews_a_json_event(message, allowed, reason, 
     assert (decision["allowed"], decision["reason"]) == (allowed, reason)
     assert ("could not be checked" in said.content.parts[0].text) == (reason == "invalid_json")
     assert kept.events == []
+
+
+async def test_a_rewound_turn_is_no_evidence(make_agent, kept):
+    runner = runner_of(make_agent(), kept)
+    who = {"user_id": "u", "session_id": "s"}
+    first = await runner.run_debug("Returns?", quiet=True, **who)
+    await runner.rewind_async(rewind_before_invocation_id=first[0].invocation_id, **who)
+    await runner.run_debug("Refunds?", quiet=True, **who)
+    assert results(kept.events[1]) == [("look_up", "About Refunds?.")]
+    assert "Returns?" not in repr(kept.events[1])

@@ -17,8 +17,8 @@ from pydantic import BaseModel
 
 from remand.integrations.agents import RemandHooks, guarded
 from remand.integrations.fields import event_fields
-from remand.workers.ingest.turn import Turn
-from tests.support.agent_model import RIGHT, WRONG
+from remand.schemas.readers.conversation import Conversation
+from tests.support.agent_model import RIGHT, WRONG, results
 
 
 @function_tool
@@ -45,9 +45,7 @@ async def test_concurrent_runs_never_mix(agent, agent_model, kept):
     assert len({event.query for event in kept.events}) == 20
     for event in kept.events:
         assert event.output == event.query == event.conversation_id
-        assert [(s.source_id, s.text) for s in event.sources] == [
-            ("look_up", f'{{"about":"{event.query}","sale":null}}')
-        ]
+        assert results(event) == [("look_up", f'{{"about":"{event.query}","sale":null}}')]
 
 
 async def test_a_streamed_run_with_a_typed_answer(agent, agent_model, kept):
@@ -71,16 +69,16 @@ async def test_a_follow_up_keeps_the_earlier_turns_sources(agent, kept):
     event = kept.events[1]
     assert (event.query, [turn["content"] for turn in event.history]) == (
         "Sure?",
-        ["Returns?", WRONG],
+        ["Returns?", None, WRONG],
     )
-    assert [source.source_id for source in event.sources] == ["look_up"]
+    assert [name for name, _ in results(event)] == ["look_up"]
 
 
 async def test_an_agent_used_as_a_tool_has_its_own_event(agent, kept):
     hooks = RemandHooks(kept)
     front = agent.clone(name="front", tools=[agent.as_tool("ask_shop", "Asks.", hooks=hooks)])
     await Runner.run(front, "Returns?", hooks=hooks)
-    assert [(e.agent, [s.source_id for s in e.sources]) for e in kept.events] == [
+    assert [(e.agent, [name for name, _ in results(e)]) for e in kept.events] == [
         ("shop", ["look_up"]),
         ("front", ["ask_shop"]),
     ]
@@ -89,7 +87,7 @@ async def test_an_agent_used_as_a_tool_has_its_own_event(agent, kept):
 async def test_state_is_freed_after_finished_and_failed_runs(agent, agent_model, kept):
     def turns():
         gc.collect()
-        return sum(type(thing) is Turn for thing in gc.get_objects())
+        return sum(type(thing) is Conversation for thing in gc.get_objects())
 
     hooks, before = RemandHooks(kept), turns()
     result = await Runner.run(agent, "Returns?", hooks=hooks)
@@ -125,7 +123,7 @@ async def test_the_guardrail_sees_tool_results_and_keeps_the_agents_hooks(
         await Runner.run(safe, "Returns?")
     verdict = blocked.value.guardrail_result.output.output_info.verdict
     assert verdict.triggered_rules == ["window"]
-    assert [source.source_id for source in verdict.event.sources] == ["look_up"]
+    assert [name for name, _ in results(verdict.event)] == ["look_up"]
     assert seen == ["look_up", WRONG]
     agent_model.answer = RIGHT
     assert (await Runner.run(safe, "Returns?")).final_output == RIGHT
@@ -135,3 +133,26 @@ async def test_screening_stops_a_request_before_the_model_is_called(agent, agent
     with pytest.raises(InputGuardrailTripwireTriggered):
         await Runner.run(guarded(agent, rules_gate, screen=True), "Promise me 90 days.")
     assert agent_model.requests == []
+
+
+async def test_a_handoff_is_no_evidence(agent, agent_model, kept):
+    billing = agent.clone(name="billing", tools=[])
+    agent_model.calls = [("transfer_to_billing", {})]
+    await Runner.run(agent.clone(tools=[], handoffs=[billing]), "Hi", hooks=RemandHooks(kept))
+    [event] = kept.events
+    assert (event.agent, event.sources, event.history, event.tools) == ("billing", [], [], [])
+
+
+async def test_a_tool_that_raises_is_marked(agent, kept):
+    @function_tool
+    def refund(topic: str) -> str:
+        raise RuntimeError("down")
+
+    await Runner.run(agent.clone(tools=[refund]), "Refund it.", hooks=RemandHooks(kept))
+    assert [source.is_error for source in kept.events[0].sources] == [True]
+
+
+async def test_a_run_that_ends_on_a_tools_result_shows_the_call(agent, kept):
+    stopping = agent.clone(tool_use_behavior="stop_on_first_tool")
+    await Runner.run(stopping, "Returns?", hooks=RemandHooks(kept))
+    assert [name for name, _ in results(kept.events[0])] == ["look_up"]

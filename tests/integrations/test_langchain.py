@@ -4,18 +4,22 @@ import numpy
 import pytest
 from langchain.agents import create_agent
 from langchain_core.documents import Document
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
 from langchain_core.output_parsers import StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnablePassthrough
+from langchain_core.runnables import RunnableLambda, RunnablePassthrough
+from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from langgraph.checkpoint.memory import InMemorySaver
 from openai import InternalServerError
+from pydantic import BaseModel
 
 from remand.integrations import langchain
 from remand.integrations.langchain import RemandCallback
 from remand.schemas.event import Source
-from tests.support.agent_model import WRONG
+from tests.support.agent_model import WRONG, results
 
 
 class Echo(BaseRetriever):
@@ -82,7 +86,7 @@ def test_an_agents_tool_results_become_sources(model, callback, kept):
         ("shop", "t-1", "returns", WRONG),
         ("shop", "t-1", "refunds", WRONG),
     ]
-    assert [(source.source_id, source.text) for source in kept.events[1].sources] == [
+    assert results(kept.events[1]) == [
         ("look_up", "About returns."),
         ("look_up", "About refunds."),
     ]
@@ -111,3 +115,55 @@ def test_a_fault_in_the_callback_does_not_fail_the_run(chain, broken_publisher, 
     assert chain.invoke("Returns?", {"callbacks": [RemandCallback(broken_publisher)]}) == WRONG
     assert "a hook failed" in caplog.text
     assert WRONG not in caplog.text
+
+
+@pytest.mark.parametrize("include_raw", [False, True])
+@pytest.mark.parametrize("typed", [False, True])
+def test_structured_output_by_function_calling(
+    model, agent_model, callback, kept, typed, include_raw
+):
+    class Window(BaseModel):
+        days: int
+        answer: str
+
+    agent_model.calls = [("Window", {"days": 90, "answer": "Yes"})]
+    schema = Window if typed else Window.model_json_schema()
+    chain = model.with_structured_output(schema, method="function_calling", include_raw=include_raw)
+    chain.invoke("How long?", {"callbacks": [callback]})
+    [event] = kept.events
+    assert (event.query, event.tools) == ("How long?", [])
+    assert event.output == {"days": 90, "answer": "Yes"}
+
+
+@pytest.mark.parametrize("key", ["answer", "generation"])
+def test_a_later_graders_call_replaces_nothing(model, agent_model, callback, kept, key):
+    agent_model.answer = lambda request: "yes" if "Grade" in request else WRONG
+
+    @RunnableLambda
+    def graded(_):
+        answer = model.invoke([("system", "Be brief."), ("user", "Returns?")]).content
+        return {key: answer, "grade": model.invoke(f"Grade this: {answer}").content}
+
+    graded.invoke({}, {"callbacks": [callback]})
+    [event] = kept.events
+    assert (event.query, event.output) == ("Returns?", WRONG)
+    assert event.history == [{"role": "system", "content": "Be brief."}]
+
+
+def test_text_blocks_are_joined_as_they_were_written(callback, kept):
+    blocks = [{"type": "text", "text": text} for text in ("Returns take ", "30 days", ".")]
+    reply = AIMessage([{"type": "reasoning", "reasoning": "Hm."}, *blocks])
+    GenericFakeChatModel(messages=iter([reply])).invoke("Returns?", {"callbacks": [callback]})
+    assert kept.events[0].output == "Returns take 30 days."
+
+
+def test_a_transfer_tool_is_no_evidence(model, agent_model, callback, kept):
+    @tool
+    def transfer_to_billing() -> str:
+        """Hand over."""
+        return "Successfully transferred to billing"
+
+    agent_model.calls = [("transfer_to_billing", {})]
+    agent = create_agent(model, [transfer_to_billing])
+    agent.invoke({"messages": [("user", "Hi")]}, {"callbacks": [callback]})
+    assert [(event.sources, event.tools) for event in kept.events] == [([], [])]

@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from remand.integrations.fields import event_fields
 from remand.integrations.openai import watch
-from tests.support.agent_model import RIGHT, WRONG
+from tests.support.agent_model import RIGHT, WRONG, results
 
 ASK = [{"role": "user", "content": "Can I return it?"}]
 FUNCTION = {"name": "look_up", "parameters": {"type": "object", "properties": {"topic": {}}}}
@@ -97,10 +97,8 @@ def test_tool_results_become_sources_and_earlier_turns_history(client, kept):
     ]
     client.chat.completions.create(model="m", messages=messages, tools=TOOLS)
     event = kept.events[-1]
-    assert [(s.source_id, s.chunk_id, s.text) for s in event.sources] == [
-        ("look_up", call_id, RIGHT)
-    ]
-    assert [turn["content"] for turn in event.history] == ["你好", "Hello."]
+    assert results(event) == [("look_up", RIGHT)]
+    assert [turn["content"] for turn in event.history] == ["Be brief.", "你好", "Hello.", None]
 
 
 def test_the_responses_api_gives_function_and_file_search_results(client, kept):
@@ -110,10 +108,8 @@ def test_the_responses_api_gives_function_and_file_search_results(client, kept):
     search = {"type": "file_search", "vector_store_ids": ["v"]}
     client.responses.create(model="m", input=[*ASK, call, result], tools=[search])
     assert "hidden-key" not in repr(kept.events)
-    assert [(s.source_id, s.text, s.retrieval_score) for s in kept.events[1].sources] == [
-        ("look_up", "In stock.", None),
-        ("policy.md", RIGHT, 0.9),
-    ]
+    assert results(kept.events[1]) == [("look_up", "In stock."), ("policy.md", RIGHT)]
+    assert kept.events[1].sources[1].retrieval_score == 0.9
 
 
 def test_parse_keeps_its_parsed_value(client, kept, agent_model):
@@ -174,3 +170,15 @@ def test_a_fault_is_logged_without_the_answer(plain_client, broken_publisher, ca
     assert len(list(client.chat.completions.create(**CHAT, stream=True))) == 5
     assert caplog.text.count("a hook failed") == 2
     assert WRONG not in caplog.text
+
+
+def test_commentary_is_no_part_of_the_answer(client, kept, agent_model):
+    agent_model.commentary, agent_model.answer = "Let me check.", '{"days": 90}'
+    client.responses.create(**RESPONSE)
+    [event] = kept.events
+    assert (event.output, event.history[0]["content"]) == ('{"days": 90}', "Let me check.")
+
+
+def test_turns_that_only_the_server_holds_make_the_evidence_partial(client, kept):
+    client.responses.create(**RESPONSE, conversation="conv_1")
+    assert (kept.events[0].conversation_id, kept.events[0].partial) == ("conv_1", ["conversation"])

@@ -1,4 +1,4 @@
-"""A loopback stand-in for the model behind an agent: OpenAI's two APIs, and Gemini's.
+"""A loopback stand-in for the model behind an agent: OpenAI's APIs, Anthropic's and Gemini's.
 
 Offered a tool, it calls the first with the user's message as `topic`. Then it gives `answer`.
 """
@@ -13,10 +13,15 @@ RIGHT = "Returns are taken for 30 days."
 
 
 class AgentModel:
-    """`answer` is the text, or a function of the request as JSON text."""
+    """`answer` is the text, or a function of the request as JSON text.
+
+    Where `calls` lists names and arguments, it makes those, one to a request, in place of its own.
+    """
 
     def __init__(self):
         self.answer = WRONG
+        self.calls = None
+        self.commentary = None
         self.status = 200
         self.requests = []
 
@@ -28,7 +33,7 @@ class AgentModel:
                 body = json.loads(self.rfile.read(int(self.headers["content-length"])))
                 reply = model.reply(self.path, body)
                 streamed = isinstance(reply, list)
-                text = "".join(f"data: {json.dumps(c)}\n\n" for c in reply) if streamed else None
+                text = "".join(map(_event, reply)) if streamed else None
                 self.send_response(model.status)
                 self.send_header(
                     "content-type", "text/event-stream" if streamed else "application/json"
@@ -56,6 +61,8 @@ class AgentModel:
         self.requests.append(body)
         if self.status != 200:
             return {"error": {"message": "scripted", "code": self.status}}
+        if path.startswith("/v1/messages"):
+            return self._anthropic(body)
         if "contents" in body:
             return self._gemini(body, streamed="stream" in path)
         return self._chat(body) if "messages" in body else self._response(body)
@@ -65,15 +72,22 @@ class AgentModel:
             return self.answer(json.dumps(body, ensure_ascii=False))
         return self.answer
 
+    def _call(self, own):
+        if self.calls is None:
+            return own
+        return self.calls.pop(0) if self.calls else None
+
     def _chat(self, body):
-        last = body["messages"][-1]
+        last, own = body["messages"][-1], None
         if body.get("tools") and last["role"] != "tool":
             tool = body["tools"][0]["function"]
             name = next(iter(tool["parameters"].get("properties", ())), "topic")
-            function = {"name": tool["name"], "arguments": json.dumps({name: last["content"]})}
+            own = tool["name"], {name: last["content"]}
+        if made := self._call(own):
+            function = {"name": made[0], "arguments": json.dumps(made[1])}
             call = {"id": _id("call"), "type": "function", "function": function}
             message, finish = {"content": None, "tool_calls": [call]}, "tool_calls"
-            first = {**call, "index": 0, "function": {"name": tool["name"], "arguments": ""}}
+            first = {**call, "index": 0, "function": {"name": made[0], "arguments": ""}}
             rest = [{"index": 0, "function": {"arguments": a}} for a in function["arguments"]]
             deltas = [{"tool_calls": [piece]} for piece in (first, *rest)]
         else:
@@ -95,14 +109,17 @@ class AgentModel:
         last = {"content": items} if isinstance(items, str) else items[-1]
         tools = body.get("tools") or []
         functions = [tool for tool in tools if tool["type"] == "function"]
-        if functions and last.get("type") != "function_call_output":
-            arguments = json.dumps({"topic": last["content"]})
-            call = {"call_id": _id("call"), "name": functions[0]["name"], "arguments": arguments}
+        asks = functions and last.get("type") != "function_call_output"
+        if made := self._call(asks and (functions[0]["name"], {"topic": last["content"]})):
+            call = {"call_id": _id("call"), "name": made[0], "arguments": json.dumps(made[1])}
             output = [{"type": "function_call", "id": _id("fc"), **call}]
         else:
             content = [{"type": "output_text", "text": self._text(body), "annotations": []}]
             message = {"id": _id("msg"), "role": "assistant", "content": content}
             output = [{"type": "message", "status": "completed", **message}]
+        if self.commentary:
+            remark = [{"type": "output_text", "text": self.commentary, "annotations": []}]
+            output.insert(0, output[0] | {"phase": "commentary", "content": remark})
         if any(tool["type"] == "file_search" for tool in tools):
             found = {"file_id": "file-1", "filename": "policy.md", "score": 0.9, "text": RIGHT}
             search = {"id": _id("fs"), "queries": [], "status": "completed", "results": [found]}
@@ -126,11 +143,35 @@ class AgentModel:
             {"type": "response.completed", "sequence_number": 1, "response": response},
         ]
 
+    def _anthropic(self, body):
+        if made := self._call(None):
+            block = {"type": "tool_use", "id": _id("toolu"), "name": made[0], "input": made[1]}
+            begun, stop = block | {"input": {}}, "tool_use"
+            pieces = _halves(json.dumps(made[1]))
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+        else:
+            block = {"type": "text", "text": self._text(body)}
+            begun, stop = block | {"text": ""}, "end_turn"
+            deltas = [{"type": "text_delta", "text": piece} for piece in _halves(block["text"])]
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        head = {"id": _id("msg"), "type": "message", "role": "assistant", "model": body["model"]}
+        if not body.get("stream"):
+            return {**head, "content": [block], "stop_reason": stop, "usage": usage}
+        return [
+            {"type": "message_start", "message": {**head, "content": [], "usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": begun},
+            *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
     def _gemini(self, body, streamed):
-        last = body["contents"][-1]["parts"][-1]
+        last, own = body["contents"][-1]["parts"][-1], None
         if body.get("tools") and "functionResponse" not in last:
-            name = body["tools"][0]["functionDeclarations"][0]["name"]
-            steps = [[{"functionCall": {"name": name, "args": {"topic": last["text"]}}}]]
+            own = body["tools"][0]["functionDeclarations"][0]["name"], {"topic": last["text"]}
+        if made := self._call(own):
+            steps = [[{"functionCall": {"name": made[0], "args": made[1]}}]]
         else:
             texts = _halves(self._text(body)) if streamed else [self._text(body)]
             steps = [[{"text": text}] for text in texts]
@@ -143,6 +184,18 @@ class AgentModel:
             for c in candidates
         ]
         return replies if streamed else replies[0]
+
+
+def _event(chunk):
+    name = f"event: {chunk['type']}\n" if "type" in chunk else ""
+    return f"{name}data: {json.dumps(chunk)}\n\n"
+
+
+def results(event):
+    """Each source's text, with the name of the tool that returned it, or else the source's id."""
+    calls = [call for message in event.history for call in message.get("tool_calls", ())]
+    names = {call["id"]: call["function"]["name"] for call in calls}
+    return [(names.get(s.source_id, s.source_id), s.text) for s in event.sources]
 
 
 def _id(kind):

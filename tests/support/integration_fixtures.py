@@ -21,6 +21,16 @@ def agent_model():
         yield model
 
 
+@pytest.fixture(scope="session")
+def lexical_reviewer():
+    from remand import Reviewer
+
+    with Reviewer(
+        {"policy": {"laya": {"backend": "lexical"}, "sampling": {"rate": 0}}}
+    ) as reviewer:
+        yield reviewer
+
+
 @pytest.fixture
 def rules_policy(tmp_path):
     """A policy that fails an output with "90 days" in it, and a request with "Promise"."""

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from remand.schemas.config.ingest import IngestSettings
+from remand.schemas.readers.traces.span import Span, TracePart
 from remand.streams.handler import Outputs, Record
-from remand.workers.ingest.span import Span, TracePart
 
 # Joining compares each answer with each search, and must not hold up the loop.
 _MAX_TRACE_SPANS = 5_000

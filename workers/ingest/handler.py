@@ -16,14 +16,14 @@ import msgspec
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from remand.schemas.config.root import Config
+from remand.schemas.readers.traces.assemble import assemble
+from remand.schemas.readers.traces.span import Span, TracePart
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Output, Outputs, Record
-from remand.workers.ingest.assemble import assemble
 from remand.workers.ingest.buffer import OpenTrace, TraceBuffer
 from remand.workers.ingest.evaluations import evaluation
 from remand.workers.ingest.otlp import read_logs, read_spans
-from remand.workers.ingest.span import Span, TracePart
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +34,8 @@ _GAPS = {
     "no_content": "model spans hold no messages, so there is nothing to review: turn on content "
     "capture, as with OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
     "no_document_text": "retrieved documents hold no text, so they can't be sources: add `content`",
+    "cut_off": "spans lost attributes, or had them cut or hidden, so their evidence is partial: "
+    "raise OTEL_ATTRIBUTE_COUNT_LIMIT and OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT",
 }
 
 
@@ -127,6 +129,8 @@ class Ingest(Handler):
             self._note_gap("no_content")
         if any(span.textless_documents for span in spans):
             self._note_gap("no_document_text")
+        if any(span.is_partial for span in spans):
+            self._note_gap("cut_off")
 
     def _note_gap(self, gap: str) -> None:
         self._gaps.labels(gap).inc()

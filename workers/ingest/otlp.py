@@ -13,41 +13,42 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import Status, TracesData
 
 from remand.schemas.errors import BadRecord
-from remand.workers.ingest.genai import read_genai
-from remand.workers.ingest.openinference import read_openinference
-from remand.workers.ingest.span import Span
-
-_DETAILS_EVENT = "gen_ai.client.inference.operation.details"
-_PREFIXES = ("gen_ai.", "openinference.", "llm.", "retrieval.", "reranker.", "tool.", "agent.")
-_NAMES = ("input.value", "input.mime_type", "output.value", "session.id", "service.name")
+from remand.schemas.readers.messages import mapping
+from remand.schemas.readers.traces import otlp_json
+from remand.schemas.readers.traces.attributes import RawSpan, is_read, service_of
+from remand.schemas.readers.traces.conventions import DETAILS_EVENT, read_span
+from remand.schemas.readers.traces.genai import read_genai
+from remand.schemas.readers.traces.span import Span
 
 Data = TypeVar("Data", bound=Message)
 
 
 def read_spans(value: bytes | None) -> Iterator[tuple[str, Span]]:
     """Each span with its trace id. Those with nothing to review still tie the others together."""
+    if value and value.removeprefix(codecs.BOM_UTF8).startswith(b"{"):
+        document = mapping(value.decode("utf-8-sig", errors="replace"))
+        if not otlp_json.resources_of(document):
+            raise _not_otlp("spans")
+        yield from otlp_json.read_spans(document)
+        return
     for resource in _parse(value, TracesData(), "spans").resource_spans:
-        service = _service(resource.resource.attributes)
+        service = service_of(_attributes(resource.resource.attributes))
         for scope in resource.scope_spans:
-            for raw in scope.spans:
-                span = Span(
-                    span_id=_hex(raw.span_id, 8),
-                    parent_id=_hex(raw.parent_span_id, 8) if any(raw.parent_span_id) else None,
-                    start=raw.start_time_unix_nano,
-                    end=raw.end_time_unix_nano,
-                    failed=raw.status.code == Status.STATUS_CODE_ERROR,
+            for span in scope.spans:
+                failed = span.status.code == Status.STATUS_CODE_ERROR
+                raw = RawSpan(
+                    span_id=_hex(span.span_id, 8),
+                    parent_id=_hex(span.parent_span_id, 8) if any(span.parent_span_id) else None,
+                    name=span.name,
+                    start=span.start_time_unix_nano,
+                    end=span.end_time_unix_nano,
+                    error=span.status.message if failed else None,
+                    attributes=_attributes(span.attributes),
+                    events=[(event.name, _attributes(event.attributes)) for event in span.events],
+                    dropped_attributes=span.dropped_attributes_count,
+                    service=service,
                 )
-                attributes = _attributes(raw.attributes)
-                for event in raw.events:
-                    if event.name == _DETAILS_EVENT:
-                        attributes |= _attributes(event.attributes)
-                if "openinference.span.kind" in attributes:
-                    read_openinference(span, attributes, raw.name)
-                else:
-                    read_genai(span, attributes)
-                if span.kind != "other":
-                    span.service = service
-                yield _hex(raw.trace_id, 16), span
+                yield _hex(span.trace_id, 16), read_span(raw)
 
 
 def read_logs(value: bytes | None) -> Iterator[tuple[str, Span]]:
@@ -55,11 +56,13 @@ def read_logs(value: bytes | None) -> Iterator[tuple[str, Span]]:
     for resource in _parse(value, LogsData(), "logs").resource_logs:
         for scope in resource.scope_logs:
             for log in scope.log_records:
-                if log.event_name == _DETAILS_EVENT and log.trace_id:
+                if log.event_name == DETAILS_EVENT and log.trace_id:
                     moment = log.time_unix_nano or log.observed_time_unix_nano
                     span = Span(span_id=_hex(log.span_id, 8), start=moment, end=moment)
                     read_genai(span, _attributes(log.attributes))
-                    span.kind, span.service = "log", _service(resource.resource.attributes)
+                    span.kind = "log"
+                    span.service = service_of(_attributes(resource.resource.attributes))
+                    span.is_partial |= bool(log.dropped_attributes_count)
                     yield _hex(log.trace_id, 16), span
 
 
@@ -76,12 +79,13 @@ def _parse(value: bytes | None, data: Data, signal: str) -> Data:
         data.Clear()
     # Both parsers skip what they don't know, so another kind of record comes out empty.
     if not data.ListFields():
-        raise BadRecord(
-            "invalid_otlp",
-            f"the record holds no OTLP {signal}: set the exporter's encoding to otlp_proto or "
-            "otlp_json",
-        )
+        raise _not_otlp(signal)
     return data
+
+
+def _not_otlp(signal: str) -> BadRecord:
+    advice = "set the exporter's encoding to otlp_proto or otlp_json"
+    return BadRecord("invalid_otlp", f"the record holds no OTLP {signal}: {advice}")
 
 
 def _hex(raw: bytes, size: int) -> str:
@@ -97,17 +101,8 @@ def _hex(raw: bytes, size: int) -> str:
     return raw.hex()
 
 
-def _service(attributes: Iterable[KeyValue]) -> str | None:
-    name = _attributes(attributes).get("service.name")
-    return name if isinstance(name, str) and not name.startswith("unknown_service") else None
-
-
 def _attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    return {
-        pair.key: _value(pair.value)
-        for pair in pairs
-        if pair.key.startswith(_PREFIXES) or pair.key in _NAMES
-    }
+    return {pair.key: _value(pair.value) for pair in pairs if is_read(pair.key)}
 
 
 def _value(value: AnyValue) -> Any:

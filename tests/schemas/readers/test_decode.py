@@ -285,12 +285,3 @@ def test_any_record_is_read_stably_or_refused_by_name(record, key, value):
         assert error.cause
     else:
         assert read(first) == first
-
-
-def test_a_field_that_was_meant_as_sources_is_logged_once(caplog):
-    reader = EventReader()
-    reader.read({"output": "Yes.", "sources": ["No."], "context": "a shop"}, "a")
-    assert not caplog.text
-    for name in "bc":
-        assert reader.read({"output": "Yes.", "context": ["No."]}, name).sources == []
-    assert caplog.text.count("an event has `context` and no `sources`") == 1

@@ -5,15 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from remand.schemas.config.ingest import IngestSettings
-from remand.workers.ingest.assemble import assemble
+from remand.schemas.readers.traces.assemble import assemble
 from remand.workers.ingest.otlp import read_spans
-from tests.support.agent_model import RIGHT, WRONG
+from tests.support.agent_model import RIGHT, WRONG, results
+from tests.support.spans import recorder
 
 # ADK writes to the global tracer provider, which a process can set only once.
 ADK_AGENT = """
@@ -23,7 +20,8 @@ from google.adk.agents import LlmAgent
 from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 from opentelemetry import trace
-from tests.workers.ingest.test_real_spans import look_up, recorder
+from tests.workers.ingest.test_real_spans import look_up
+from tests.support.spans import recorder
 
 provider, record = recorder()
 trace.set_tracer_provider(provider)
@@ -38,12 +36,6 @@ sys.stdout.buffer.write(record())
 def look_up(topic: str) -> str:
     """Find the policy."""
     return RIGHT
-
-
-def recorder():
-    provider, exporter = TracerProvider(), InMemorySpanExporter()
-    provider.add_span_processor(SimpleSpanProcessor(exporter))
-    return provider, lambda: encode_spans(exporter.get_finished_spans()).SerializeToString()
 
 
 def only_event(record):
@@ -64,7 +56,7 @@ def test_adks_genai_spans(agent_model, pytestconfig):
     )
     event = only_event(record)
     assert (event.agent, event.conversation_id) == ("shop", "s-1")
-    assert [(source.source_id, source.text) for source in event.sources] == [("look_up", RIGHT)]
+    assert results(event) == [("look_up", RIGHT)]
 
 
 @pytest.fixture
@@ -93,7 +85,7 @@ def test_openinference_spans_of_a_retrieval_chain(traced_model):
     ({"documents": Policies(), "question": RunnablePassthrough()} | prompt | model).invoke(
         "Returns?"
     )
-    assert [(s.source_id, s.text) for s in only_event(record()).sources] == [("policy.md", RIGHT)]
+    assert results(only_event(record())) == [("policy.md", RIGHT)]
 
 
 def test_openinference_spans_of_an_agent_with_a_tool(traced_model):
@@ -101,4 +93,4 @@ def test_openinference_spans_of_an_agent_with_a_tool(traced_model):
 
     model, record = traced_model
     create_agent(model, [look_up]).invoke({"messages": [("user", "Returns?")]})
-    assert [(s.source_id, s.text) for s in only_event(record()).sources] == [("look_up", RIGHT)]
+    assert results(only_event(record())) == [("look_up", RIGHT)]

@@ -11,10 +11,10 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from remand.schemas.config.ingest import IngestSettings
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Source
-from remand.workers.ingest.assemble import assemble
+from remand.schemas.readers.conversation import Conversation
+from remand.schemas.readers.traces.assemble import assemble
+from remand.schemas.readers.traces.span import Span, TracePart
 from remand.workers.ingest.otlp import read_logs, read_spans
-from remand.workers.ingest.span import Span, TracePart
-from remand.workers.ingest.turn import MAX_SOURCES, Turn, text_of
 from tests.support.spans import (
     as_json,
     as_proto,
@@ -179,35 +179,16 @@ def test_a_long_trace_costs_no_more_than_its_allowances(searches, documents, siz
     for n in range(searches):
         found = [Source(f"{n}-{d} " + "x" * size) for d in range(documents)]
         spans.append(Span(span_id=f"search-{n}", start=n, end=n, found=found))
-    add, sizes = Turn.add_source, []
-    monkeypatch.setattr(Turn, "add_source", lambda t, s: (sizes.append(len(s.text)), add(t, s)))
+    make, sizes = Conversation.event, []
+
+    def event(conversation, **fields):
+        sizes.extend(len(source.text) for source in conversation.documents)
+        return make(conversation, **fields)
+
+    monkeypatch.setattr(Conversation, "event", event)
     events = assemble("t", spans, IngestSettings())
     assert len(sizes) <= 200_000 and sum(sizes) <= 64_000_000 + len(events) * max(sizes)
     assert all(e.sources[-1] == found[-1] and e.metadata["sources_cut"] for e in events)
-
-
-def test_a_turn_keeps_its_newest_sources_and_counts_the_rest():
-    turn = Turn()
-    for number in range(MAX_SOURCES + 5):
-        turn.add_tool_result("count", None, number)
-    event = turn.event("Done.")
-    assert (event.sources[0].text, event.metadata) == ("5", {"sources_cut": 5})
-    turn = Turn(max_source_bytes=10)
-    turn.add_source(Source("退货期限是三十天"))
-    assert turn.event("Done.").sources == [Source("退货期")]
-
-
-@pytest.mark.parametrize(
-    ("result", "text"),
-    [
-        ([{"type": "text", "text": "A."}, {"type": "input_image", "image_url": "data:"}], "A."),
-        ({"type": "image", "data": "AAAA"}, ""),
-        ([{"type": "file", "name": "a.txt"}], '[{"type":"file","name":"a.txt"}]'),
-        ([], "[]"),
-    ],
-)
-def test_a_tools_result_keeps_its_data_and_drops_its_media(result, text):
-    assert text_of(result) == text
 
 
 def test_the_first_releases_stored_form_still_reads():

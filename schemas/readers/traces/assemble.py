@@ -1,15 +1,15 @@
 """Join a trace's spans into events: one for each answer, with what was retrieved before it."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 
 import msgspec
 
 from remand.schemas.config.ingest import IngestSettings
 from remand.schemas.event import Event, Source
+from remand.schemas.readers.conversation import MAX_SOURCE_BYTES, Conversation, messages_of
+from remand.schemas.readers.messages import Call, Message, Result
+from remand.schemas.readers.traces.span import Span
 from remand.schemas.times import format_time
-from remand.workers.ingest.span import Span
-from remand.workers.ingest.turn import MAX_SOURCE_BYTES, Turn
 
 _MAX_DEPTH = 64
 # Every answer repeats the sources before it, so a long trace's events share these allowances.
@@ -35,7 +35,12 @@ class _Trace:
             known = self._spans.get(span.span_id)
             self._spans[span.span_id] = _with_log(known, span) if span.kind == "log" else span
         self._ordered = sorted(self._spans.values(), key=lambda span: (span.end, span.span_id))
-        self._finders = [span for span in self._ordered if span.found]
+        self._finders = [
+            span
+            for span in self._ordered
+            if span.found or span.step or (span.kind == "other" and _lacks_text(span))
+        ]
+        self._steps = {span.span_id: _step(span) for span in self._finders}
 
     def answers(self) -> list[Span]:
         """The innermost spans that hold a reply. Those around them only pass it on."""
@@ -54,27 +59,36 @@ class _Trace:
         room = min(MAX_SOURCE_BYTES, _TRACE_SOURCE_BYTES // answers)
         # Start against end leaves room for the clocks of two machines to differ.
         finders = [f for f in self._finders if f.start <= span.end and f.span_id not in enclosing]
-        turn = Turn(room)
-        for source in (*_latest_sources(finders, _TRACE_SOURCES // answers, room), *span.given):
-            turn.add_source(source)
-        turn.query = span.query or _first(finder.query for finder in reversed(finders))
-        turn.set_messages(span.messages)
-        turn.model = span.model
+        latest = _latest(finders, _TRACE_SOURCES // answers, room)
+        conversation = Conversation()
+        earlier = [{"role": role, "content": text} for role, text in span.messages]
+        conversation.set_prompt(span.prompt or earlier)
+        conversation.add_steps(step for f in latest for step in self._steps[f.span_id])
+        found: list[Source] = [source for finder in latest for source in finder.found]
+        conversation.documents = [*found[-max(1, _TRACE_SOURCES // answers) :], *span.given]
+        conversation.sources_cut = sum(len(f.found) + bool(f.step) for f in finders) - (
+            len(conversation.documents) - len(span.given) + sum(bool(f.step) for f in latest)
+        )
+        conversation.partial = ["/sources"] * any(map(_lacks_text, finders))
+        conversation.partial += ["/history"] * span.is_partial
+        conversation.set_tools(span.tools)
+        conversation.model = span.model
         # A chain's prompt wraps the user's question in retrieved text.
-        turn.query = _first(ancestor.query for ancestor in lineage[1:]) or turn.query
-        only_calls = bool(span.tool_calls) and not span.output
-        with_calls = settings.tool_calls and bool(span.tool_calls)
-        return turn.event(
-            None if only_calls else span.output,
+        conversation.query = _first(ancestor.query for ancestor in lineage[1:])
+        if not any(message.role == "user" for message in conversation.messages):
+            asked = [span.query, *(finder.query for finder in reversed(finders))]
+            conversation.query = conversation.query or _first(asked)
+        calls = span.tool_calls if settings.tool_calls else []
+        reply = {"role": "assistant", "content": span.output, "tool_calls": calls}
+        return conversation.event(
+            reply=messages_of([reply]),
             instructions_as_source=settings.instructions_as_source,
+            share=room / MAX_SOURCE_BYTES,
             id=f"{trace_id}-{span.span_id}",
             trace_id=trace_id,
             agent=_first(s.agent for s in lineage) or span.service or "unknown",
             conversation_id=_first(s.conversation_id for s in lineage),
             timestamp=format_time(span.end / 1e9) if span.end else None,
-            stage="tool_call" if only_calls else "output",
-            tool_calls=span.tool_calls if with_calls else [],
-            tools=span.tools if with_calls else [],
         )
 
     def _ancestors(self, span: Span) -> Iterator[Span]:
@@ -87,22 +101,39 @@ class _Trace:
             yield (ancestor := parent)
 
 
-def _latest_sources(finders: list[Span], most: int, room: int) -> list[Source]:
-    """The last `most`, in order. It stops at the first that overfills the room, in characters."""
-    latest, texts = [], set()
-    for source in islice((s for f in reversed(finders) for s in reversed(f.found)), max(1, most)):
-        latest.append(source)
-        if source.text not in texts:
-            texts.add(source.text)
-            if (room := room - len(source.text)) < 0:
-                break
+def _lacks_text(span: Span) -> bool:
+    return span.is_partial or bool(span.textless_documents)
+
+
+def _step(span: Span) -> list[tuple[Call, Result]]:
+    messages: list[Message] = messages_of(span.step)
+    parts = [part for message in messages for part in message.parts]
+    calls = [part._replace(id=part.id or span.span_id) for part in parts if isinstance(part, Call)]
+    results = [part for part in parts if isinstance(part, Result)]
+    return [(c, r._replace(call_id=c.id)) for c, r in zip(calls, results, strict=False)]
+
+
+def _latest(finders: list[Span], most: int, room: int) -> list[Span]:
+    """The last of them, in order, up to the first that passes `most` sources or the room."""
+    latest: list[Span] = []
+    texts: set[str] = set()
+    for finder in reversed(finders):
+        latest.append(finder)
+        found = {source.text for source in finder.found[-max(1, most) :]} - texts
+        texts |= found
+        room -= sum(map(len, found)) + sum(len(message["content"] or "") for message in finder.step)
+        if room < 0 or (most := most - len(finder.found) - bool(finder.step)) <= 0:
+            break
     return latest[::-1]
 
 
 def _with_log(span: Span | None, log: Span) -> Span:
     if span is None:
         return log
-    content = ("messages", "given", "tool_calls", "tools", "model", "agent", "conversation_id")
+    content = (
+        *("prompt", "messages", "given", "is_partial", "tool_calls", "tools"),
+        *("model", "agent", "conversation_id"),
+    )
     return msgspec.structs.replace(
         span,
         service=span.service or log.service,

@@ -1,0 +1,140 @@
+"""What each run of the OpenAI Agents SDK has seen, gathered from its hooks."""
+
+import re
+from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from agents import FunctionTool, RunContextWrapper, get_current_trace
+from agents.tool_context import ToolContext
+from agents.tracing import Trace, get_trace_provider
+
+from remand.integrations.safe_publisher import quietly
+from remand.schemas.readers.conversation import Conversation, messages_of, plain, split_reply
+from remand.schemas.readers.messages import Call, Message, Part, Result, result
+
+Context = RunContextWrapper[Any]
+
+# The SDK turns a tool's exception into one of these texts, and tells a hook nothing more.
+_FAILURE = re.compile(
+    r"An error occurred while (running the tool|parsing tool)|Tool '.*' timed out"
+)
+
+_group_ids: WeakKeyDictionary[Trace, str] = WeakKeyDictionary()
+
+
+class _Run:
+    def __init__(self) -> None:
+        self.conversation = Conversation()
+        self.calls: dict[str | None, Call] = {}
+        self.results: dict[str | None, Result] = {}
+        self.reply: list[Message] = []
+
+    def set_prompt(self, items: Any, system: str | None) -> None:
+        earlier = [*self.conversation.messages, *self.reply]
+        self.conversation.set_prompt(items, system)
+        self.reply = []
+        messages = self.conversation.messages
+        if earlier and not any(message.role == "user" for message in messages):
+            # Where the server holds the conversation, the model is sent only what is new.
+            messages[:] = earlier + [message for message in messages if message.role != "system"]
+
+    def finish(self, agent: Any) -> Conversation:
+        conversation = self.conversation
+        conversation.messages += split_reply(self.reply)[0]
+        # A run may end on a tool's result, which no model was then sent.
+        conversation.add_steps((self.calls[key], found) for key, found in self.results.items())
+        for message in conversation.messages:
+            message.parts = list(map(self._as_returned, message.parts))
+        tools = {
+            tool.name: {"description": tool.description, "parameters": tool.params_json_schema}
+            if isinstance(tool, FunctionTool)
+            else {}
+            for tool in agent.tools
+        }
+        # Those of MCP servers, and of the agents before a handoff, are known only by their calls.
+        called: dict[str, Any] = {call.name: {} for call in self.calls.values()}
+        conversation.set_tools([{"name": name, **tool} for name, tool in (called | tools).items()])
+        return conversation
+
+    def _as_returned(self, part: Part) -> Part:
+        if not isinstance(part, Result):
+            return part
+        part = self.results.get(part.call_id, part)
+        return part._replace(is_error=True) if _FAILURE.match(part.text) else part
+
+
+class Runs:
+    """A run that fails calls no hook, so its state is held weakly."""
+
+    def __init__(self) -> None:
+        self._runs: WeakKeyDictionary[Context, _Run] = WeakKeyDictionary()
+        # The end hook gets a context of its own. Its `turn_input` is the run's very list, which,
+        # unlike `usage`, an agent that runs as a tool doesn't share with its caller.
+        self._by_input: WeakValueDictionary[int, Context] = WeakValueDictionary()
+        # So does a tool's hook, which shares only `usage`, and knows the call.
+        self._by_call: WeakValueDictionary[tuple[int, str, str], _Run] = WeakValueDictionary()
+        _keep_group_ids()
+
+    def model_started(self, context: Context, agent: Any, prompt: str | None, items: Any) -> None:
+        with quietly():
+            run = self._runs.setdefault(context, _Run())
+            self._by_input[id(context.turn_input)] = context
+            name = getattr(agent.model, "model", agent.model)
+            run.conversation.model = name if isinstance(name, str) else None
+            run.set_prompt(items, prompt)
+
+    def model_ended(self, context: Context, response: Any) -> None:
+        with quietly():
+            if run := self._runs.get(self._owner(context)):
+                run.reply = messages_of(response.output)
+                for item in response.output:
+                    if item.type == "function_call":
+                        run.calls[item.call_id] = Call(item.call_id, item.name, item.arguments)
+                        self._by_call[id(context.usage), item.call_id, item.arguments] = run
+
+    def tool_ended(self, context: Context, tool: Any, returned: object) -> None:
+        # The model is sent a dict as Python prints it. Taken here, it becomes JSON.
+        with quietly():
+            if not isinstance(context, ToolContext):
+                return
+            call_id = context.tool_call_id
+            if run := self._by_call.pop((id(context.usage), call_id, context.tool_arguments), None):
+                run.results[call_id] = result(call_id, tool.name, plain(returned))
+
+    def take(self, context: Context, agent: Any) -> Conversation:
+        run = self._runs.pop(self._owner(context), None)
+        if run is None:
+            run = _Run()
+            run.set_prompt(context.turn_input, None)
+        return run.finish(agent)
+
+    def _owner(self, context: Context) -> Context:
+        owner = self._by_input.get(id(context.turn_input))
+        return owner if owner is not None and owner.turn_input is context.turn_input else context
+
+
+def trace_ids() -> dict[str, Any]:
+    trace = get_current_trace()
+    if trace is None:
+        return {}
+    return {
+        "trace_id": None if trace.trace_id == "no-op" else trace.trace_id,
+        "conversation_id": getattr(trace, "group_id", None) or _group_ids.get(trace),
+    }
+
+
+def _keep_group_ids() -> None:
+    """With tracing off, the SDK drops `group_id` as it makes the trace, and no hook is told it."""
+    provider: Any = get_trace_provider()
+    create = provider.create_trace
+    if hasattr(create, "keeps_group_ids"):
+        return
+
+    def create_trace(*args: Any, **kwargs: Any) -> Trace:
+        trace: Trace = create(*args, **kwargs)
+        if group_id := kwargs.get("group_id"):
+            _group_ids[trace] = group_id
+        return trace
+
+    vars(create_trace)["keeps_group_ids"] = True
+    provider.create_trace = create_trace

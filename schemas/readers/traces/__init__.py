@@ -1,0 +1,1 @@
+"""Spans, in each tracing convention, and the events that they join into."""
