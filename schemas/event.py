@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict
 
 Stage = Literal["output", "input", "tool_call", "tool_result"]
 Turns = Literal["last", "all"]
@@ -67,3 +68,11 @@ class Event(Struct, kw_only=True, omit_defaults=True):
         given: Any = [self.sources] if isinstance(self.sources, str) else self.sources
         if given and any(isinstance(source, str) for source in given):
             self.sources = [Source(s) if isinstance(s, str) else s for s in given]
+
+
+_DEFAULTS = asdict(Event())
+
+
+def given_fields(event: Event) -> dict[str, Any]:
+    """The fields that differ from their defaults."""
+    return {name: value for name, value in asdict(event).items() if value != _DEFAULTS[name]}

@@ -7,17 +7,15 @@ import weakref
 from collections.abc import Mapping
 from typing import Any, Self
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from remand.schemas.config.load import ConfigSource, as_config
-from remand.schemas.event import Event
+from remand.schemas.event import Event, given_fields
 from remand.schemas.json_values import encode_loosely
 from remand.streams.attempt_scope import within_attempt
 from remand.streams.clients import producer_settings
 from remand.streams.handler import Output
 from remand.streams.outbox import EXIT_WAIT_S, Losses, Outbox
-
-_DEFAULTS = asdict(Event())
 
 
 class Publisher:
@@ -131,8 +129,7 @@ class Publisher:
 
 def _given_fields(event: Event) -> dict[str, Any]:
     """An object can't tell a missing output from None, and whoever built it meant one."""
-    given = {name: value for name, value in asdict(event).items() if value != _DEFAULTS[name]}
-    return {"output": None, **given}
+    return {"output": None, **given_fields(event)}
 
 
 _publishers: weakref.WeakSet[Publisher] = weakref.WeakSet()

@@ -1,7 +1,7 @@
 """Read a stretch of a topic, outside any consumer group."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -19,11 +19,12 @@ def scan(
     topic: str,
     since: float | datetime | None = None,
     until: float | datetime | None = None,
+    resume: Mapping[int, int] | None = None,
 ) -> Iterator[Record]:
     """The topic's committed records up to its present end, each partition in order.
 
     `since` (inclusive) and `until` (exclusive) bound the records' timestamps, as datetimes or
-    seconds since the epoch.
+    seconds since the epoch. `resume` gives, by partition, an offset before which nothing is read.
     """
     since_ms, until_ms = _milliseconds(since), _milliseconds(until)
     admin, keys = find_partitions(config, topic)
@@ -33,6 +34,10 @@ def scan(
         first = OffsetSpec.for_timestamp(since_ms) if since_ms else OffsetSpec.earliest()
         starts = find_offsets(admin, keys, first)
         ends = find_offsets(admin, keys, OffsetSpec.latest())
+        for key in keys:
+            # Past the end, it is from before the topic was made anew.
+            if 0 <= starts[key] < (resume or {}).get(key[1], 0) <= ends[key]:
+                starts[key] = (resume or {})[key[1]]
         keys = [key for key in keys if 0 <= starts[key] < ends[key]]
         consumer.assign([TopicPartition(*key, starts[key]) for key in keys])
         for record in _read(consumer, {key[1]: ends[key] for key in keys}):

@@ -90,11 +90,12 @@ def run(folder, args):
 
     findings = checker.findings()
     findings["records not on the topic once"] = abs(records - acknowledged) + abs(
-        records - len(checker.inputs)
+        records + checker.attempts - len(checker.inputs)
     )
     findings["workers that crashed or hung"] = len(crashed) + len(hung)
     rows = {"records": len(checker.inputs), **{f"  {k}": n for k, n in checker.tiers.items()}}
-    rows |= {"correction chains": len(checker.ends), "faults": struck.total()}
+    rows |= {"  attempts among them": checker.attempts, "correction chains": len(checker.ends)}
+    rows |= {"  with a passed attempt": len(checker.passed_attempts), "faults": struck.total()}
     rows |= {f"  {name}": struck[name] for name in FAULTS}
     for name, count in (rows | findings).items():
         print(f"{name:38}{count:>8,}")

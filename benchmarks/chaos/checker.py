@@ -14,9 +14,11 @@ class Checker:
         self.tiers = Counter()
         self.failed = set()
         self.starts, self.ends = Counter(), Counter()
+        self.fell_back, self.passed_attempts = set(), set()
         self._event_ids = {}
         self._readers = {
             f"{prefix}.outputs": self._input,
+            f"{prefix}.attempts": self._input,
             f"{prefix}.verdicts": self._verdict,
             f"{prefix}.dead-letters": self._dead_letter,
             f"{prefix}.corrections": self._correction,
@@ -69,7 +71,12 @@ class Checker:
                 max(self.starts[event], self.ends[event]) > 1 for event in self.starts | self.ends
             ),
             "failed events with no ended chain": len(self.failed - self.ends.keys()),
+            "fallbacks after a passed attempt": len(self.fell_back & self.passed_attempts),
         }
+
+    @property
+    def attempts(self):
+        return sum(topic.endswith(".attempts") for topic, *_ in self.inputs)
 
     def close(self):
         self._consumer.close()
@@ -81,14 +88,18 @@ class Checker:
         verdict = json.loads(message.value())
         if verdict["revision"] == 1:
             self._event_ids[self._count(verdict, verdict["tier"])] = verdict["event_id"]
-            if verdict["verdict"] == "FAIL":
+            if verdict.get("parent_id") is None and verdict["verdict"] == "FAIL":
                 self.failed.add(verdict["event_id"])
+            elif verdict.get("parent_id") and verdict["verdict"] == "PASS":
+                self.passed_attempts.add(verdict["root_id"])
 
     def _dead_letter(self, message):
         self._count(json.loads(message.value()), "dead letter")
 
     def _correction(self, message):
         step = json.loads(message.value())
+        if step["status"] == "fallback":
+            self.fell_back.add(step["root_id"])
         if step["status"] != "requested":
             self.ends[step["root_id"]] += 1
         elif step["attempt"] == 1:

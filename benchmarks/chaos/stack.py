@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager
 
 import psutil
 
-from benchmarks.chaos.traffic import flaky_judge
+from benchmarks.chaos.traffic import flaky_judge, rewriter
 from remand.schemas.config.load import parse_config
 from remand.streams.local.children import free_port, start_child, stop_child
 from remand.streams.local.kafka import LocalKafka, new_cluster_id
@@ -93,6 +93,7 @@ class Stack(ExitStack):
         self.brokers = self.enter_context(cluster(self.folder, self._size))
         self.redis = self.enter_context(LocalRedis())
         self.judge = self.enter_context(JudgeServer(flaky_judge(self._seed)))
+        self.rewriter = self.enter_context(JudgeServer(rewriter))
         self.callback(stop_child, self._processes)
         self.address = ",".join(broker.address for broker in self.brokers)
         self.write_config()
@@ -109,7 +110,10 @@ class Stack(ExitStack):
                 "laya": {"backend": "lexical"},
                 "sampling": {"rate": sampling_rate},
                 "referee": referee,
-                "correction": {"timeout_s": 3},
+                "correction": {
+                    "timeout_s": 3,
+                    "model": {"base_url": self.rewriter.url, "model": "m"},
+                },
             },
         }
         self.config = parse_config(settings)

@@ -3,6 +3,7 @@
 import json
 import random
 import time
+import zlib
 from collections import deque
 
 from confluent_kafka import Producer
@@ -60,6 +61,17 @@ def feed(address, topic, count, seed, duration_s, stop):
         producer.poll(0)
     producer.flush(0 if stop.is_set() else 300)
     return errors.count(None)
+
+
+def rewriter(request):
+    """A script for the stand-in rewriter. It goes by the case, so a repeated call agrees."""
+    if not request.case["sources"]:
+        return "Yes, it can."
+    source = request.case["sources"][0]
+    roll = zlib.crc32(source.encode()) % 10
+    if roll == 0:
+        return Reply(status=503)
+    return request.case["failed_answer"] if roll == 1 else source
 
 
 def flaky_judge(seed):

@@ -1,6 +1,7 @@
 """`remand doctor`: try each part of the set-up, and say how to get what is missing."""
 
 import argparse
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
@@ -9,16 +10,18 @@ import redis
 from rich.console import Console
 from rich.text import Text
 
-from remand.schemas.config.load import load_config
+from remand.schemas.config.load import load_config, policy_for
 from remand.schemas.config.root import Config
-from remand.schemas.errors import RemandError, require_extra
+from remand.schemas.errors import RemandError, Unavailable, require_extra
 from remand.streams.clients import address, connect
 from remand.streams.local.jars import kafka_jars
 from remand.workers.review.checks.graphs.loading import parser_problem
 from remand.workers.review.checks.graphs.spacy_models import fetch_spacy_models
 from remand.workers.review.reviewer import Reviewer
 from remand.workers.runtime.logs import start_logging
+from remand.workers.store.corrections import CorrectionStore
 from remand.workers.store.database import open_database
+from remand.workers.store.rows import DAY_S
 
 _EXTRAS = {
     "server": "fastapi",
@@ -56,6 +59,8 @@ def run(args: argparse.Namespace) -> int:
         needed["redis"] = partial(_redis, config.redis_url)
     if config.database_url:
         needed["database"] = partial(_database, config.database_url)
+    if config.database_url or (config.data_path / "remand.db").exists():
+        optional["corrections"] = partial(_corrections, config)
     optional |= {name: partial(_extra, name, module) for name, module in _EXTRAS.items()}
 
     status = 0
@@ -112,6 +117,26 @@ def _database(url: str) -> str:
     engine = open_database(url)
     engine.dispose()
     return f"{engine.dialect.name}, with its tables up to date"
+
+
+def _corrections(config: Config) -> str:
+    engine = open_database(config.sql_url)
+    try:
+        counts = CorrectionStore(engine).unanswered(time.time() - DAY_S)
+    except Unavailable as error:
+        raise RemandError(str(error)) from None
+    finally:
+        engine.dispose()
+    policies = {agent: policy_for(config, agent) for agent in sorted(counts)}
+    silent = [agent for agent, p in policies.items() if p.correction.enabled and not p.shadow]
+    if silent:
+        named = ", ".join(f"{agent!r} ({counts[agent]:,})" for agent in silent)
+        raise RemandError(
+            f"nobody answers the requests of {named}, so each chain ends in the fallback: run "
+            "`answer_corrections` in the agent, or set `model`, `webhook` or `enabled: false` "
+            "under `policy.correction`"
+        )
+    return "no agent has left its latest requests unanswered"
 
 
 def _extra(name: str, module: str) -> str:

@@ -29,12 +29,13 @@ class Webhook(Settings):
 class CorrectionSettings(Settings):
     """With neither `model` nor `webhook`, the agent answers requests itself.
 
-    `timeout_s` covers one try: the new answer and its review.
+    `timeout_s` is the time for one new answer. An answer older than `max_age_s` starts no chain.
     """
 
     enabled: bool = True
     max_attempts: Annotated[int, Meta(ge=0, le=2)] = 2
     timeout_s: Seconds = 60
+    max_age_s: Seconds = 3600
     fallback: str | None = None
     model: RewriteModel | None = None
     webhook: Webhook | None = None

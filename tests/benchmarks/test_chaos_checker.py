@@ -13,10 +13,10 @@ def test_the_checker_finds_each_kind_of_fault_and_skips_aborted_records(kafka, k
         make_producer(config, {"transactional.id": config.topic_prefix}),
     )
 
-    def verdict(offset, event_id, outcome="PASS"):
-        origin = {"topic": topics.outputs, "partition": 0, "offset": offset}
+    def verdict(offset, event_id, outcome="PASS", topic=topics.outputs, **link):
+        origin = {"topic": topic, "partition": 0, "offset": offset}
         fields = {"revision": 1, "tier": "rules", "event_id": event_id, "verdict": outcome}
-        producer.produce(topics.verdicts, json.dumps({**fields, "origin": origin}))
+        producer.produce(topics.verdicts, json.dumps({**fields, **link, "origin": origin}))
 
     producer.init_transactions()
     producer.begin_transaction()
@@ -27,6 +27,12 @@ def test_the_checker_finds_each_kind_of_fault_and_skips_aborted_records(kafka, k
     for _ in range(2):
         request = {"status": "requested", "attempt": 1, "root_id": "twice"}
         producer.produce(topics.corrections, json.dumps(request))
+    for offset, (root_id, outcome) in enumerate([("passed", "PASS"), ("failed", "FAIL")]):
+        producer.produce(topics.attempts, b"{}", f"{root_id}.1", partition=0)
+        verdict(
+            offset, f"{root_id}.1", outcome, topics.attempts, parent_id=root_id, root_id=root_id
+        )
+        producer.produce(topics.corrections, json.dumps({"status": "fallback", "root_id": root_id}))
     producer.commit_transaction()
     producer.begin_transaction()
     verdict(0, "lost")
@@ -37,7 +43,13 @@ def test_the_checker_finds_each_kind_of_fault_and_skips_aborted_records(kafka, k
     wait_until(
         lambda: (
             checker.catch_up()
-            or (checker.outcomes.total() >= 5 and checker.starts and checker.inputs)
+            or (
+                checker.outcomes.total(),
+                checker.starts.total(),
+                len(checker.ends),
+                len(checker.inputs),
+            )
+            == (7, 2, 2, 6)
         )
     )
     checker.close()

@@ -15,6 +15,8 @@ REFUSALS = 'remand_judge_budget_refusals_total{{cause="{}"}}'.format
 DEFECTS = 'remand_monitor_defect_rate{{agent="a",span="{}"}}'.format
 VERDICTS = 'remand_verdicts_total{{agent="a",verdict="{}"}}'.format
 ADVICE = 'remand_advice{{agent="a",kind="{}"}}'.format
+UNANSWERED = 'remand_corrections_unanswered_total{agent="a"}'
+CORRECTED = 'remand_corrections_total{agent="a",status="corrected"}'
 SPOOL = {"remand_edge_spool_limit_bytes": "100x90"}
 DROP = {DEFECTS("window"): "0.4x90", DEFECTS("usual"): "0.1x90", VERDICTS("FAIL"): "0+20x90"}
 
@@ -67,6 +69,10 @@ SCENES = {
     "RemandManyInconclusive": (
         [{VERDICTS("PASS"): "0+90x90", VERDICTS("INCONCLUSIVE"): "0+10x90"}],
         [{VERDICTS("PASS"): "0+99x90", VERDICTS("INCONCLUSIVE"): "0+1x90"}],
+    ),
+    "RemandNobodyAnswers": (
+        [{UNANSWERED: "0+1x90"}],
+        [{UNANSWERED: "0+1x90", CORRECTED: "0+9x90"}, {UNANSWERED: "0x60 1x29"}],
     ),
     "RemandReviewerNeedsTuning": (
         [{ADVICE("low_recall"): "1x90"}],

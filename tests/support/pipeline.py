@@ -1,10 +1,12 @@
 """Real workers on threads, and typed reading of their topics."""
 
+import threading
 from contextlib import ExitStack, contextmanager
 
 import msgspec
 
 from remand.cli.worker import run_worker
+from remand.integrations.answers import answer_corrections
 from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
 from remand.streams.handler import Output
@@ -38,6 +40,11 @@ def workers(config, *names, path=None):
         for run in runs:
             assert not run.done(), run.result()
         yield contexts
+
+
+def answering(config, rewrite, agent="bot"):
+    stop = threading.Event()
+    return on_thread(lambda: answer_corrections(agent, rewrite, config, stop=stop), stop)
 
 
 def publish(config, *records, topic=None):

@@ -3,22 +3,24 @@
 from concurrent.futures import Future
 from contextlib import closing
 
-from prometheus_client import CollectorRegistry, Counter, Gauge
+from prometheus_client import CollectorRegistry
 
+from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import policy_for
 from remand.schemas.feedback import Correction
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
-from remand.workers.corrector.chain import next_step
+from remand.workers.corrector.chain import concerns_chains, next_step
+from remand.workers.corrector.held import HeldVerdicts
+from remand.workers.corrector.metrics import CorrectorMetrics
 from remand.workers.corrector.waiting import CorrectionOutput, WaitingRequests, correction_output
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.runtime.context import WorkerContext
-from remand.workers.runtime.metric_labels import CappedLabel
 from remand.workers.store.corrections import CorrectionStore
 from remand.workers.store.database import await_database, open_database
 
-# Each request waits in a slot of its own, and a full loop would hold back the answers too.
+# Each request waits in a slot of its own.
 _MAX_WAITING = 10_000
 
 
@@ -26,19 +28,13 @@ class Corrector(Handler):
     def __init__(
         self, watch: ConfigWatch, store: CorrectionStore, registry: CollectorRegistry | None = None
     ) -> None:
+        # Verdicts are what frees the waiting requests' slots.
+        self.urgent_topics = [watch.config.topics.verdicts]
         self._watch = watch
         self._store = store
         self._waiting = WaitingRequests(watch.config, store)
-        self._agent = CappedLabel()
-        self._records = Counter(
-            "remand_corrections_total",
-            "Correction records: requested, corrected or fallback",
-            ["agent", "status"],
-            registry=registry,
-        )
-        Gauge(
-            "remand_corrections_waiting", "Requests that await an answer", registry=registry
-        ).set_function(self._waiting.__len__)
+        self._held = HeldVerdicts(lambda: watch.config, store)
+        self._metrics = CorrectorMetrics(registry, self._waiting.__len__)
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         config = self._watch.config
@@ -48,29 +44,39 @@ class Corrector(Handler):
             if request.status != "requested":
                 return ()
             policy = policy_for(config, request.agent, request.policy_name)
-            return self._waiting.add(request, position, policy)
+            return self._waiting.add(request, position, policy, record.timestamp_ms)
 
         verdict = decode_record(record.value, Verdict)
-        if verdict.shadow or (verdict.verdict != "FAIL" and verdict.parent_id is None):
+        if not concerns_chains(verdict):
             return ()
         settings = policy_for(config, verdict.agent, verdict.policy_name).correction
-        step = next_step(verdict, position, settings, self._store)
-        return [correction_output(config, step)] if step else ()
+        return self._held.when_ready(
+            verdict, settings, lambda: self._act(verdict, position, settings)
+        )
 
     def tick(self) -> Outputs:
+        self._held.poll()
         return self._waiting.poll()
 
     def committed(self, outputs: Outputs) -> None:
         for output in outputs:
             if isinstance(output, CorrectionOutput):
-                record = output.correction
-                self._records.labels(self._agent(record.agent), record.status).inc()
+                self._metrics.committed(output.correction)
 
     def stopping(self) -> None:
+        self._held.release()
         self._waiting.release()
 
     def close(self) -> None:
         self._waiting.close()
+
+    def _act(self, verdict: Verdict, position: str, settings: CorrectionSettings) -> Outputs:
+        step = next_step(verdict, position, settings, self._store)
+        if isinstance(step, Correction):
+            return [correction_output(self._watch.config, step)]
+        if step:
+            self._metrics.skipped(verdict.agent, step)
+        return ()
 
 
 def run(context: WorkerContext) -> None:

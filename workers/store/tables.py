@@ -24,6 +24,7 @@ from remand.schemas.identity import digest
 # The columns that the console filters verdicts by, those that usually narrow most first.
 FILTERED = ("agent", "reason", "tier", "verdict", "policy_name")
 
+_STEPS_FOUND_BY = ("agent", "chain_id", "turn_hash", "feedback_hash", "answer_hash")
 _MAX_KEY = 200
 
 
@@ -154,4 +155,8 @@ correction_steps = Table(
     Column("request", LargeBinary, nullable=False),
     Column("due_at", Double, nullable=False, index=True),
     Column("settled_by", Text),
+    Column("asked_at", Double),
+    Column("settled_at", Double),
+    *(Column(name, Key) for name in (*_STEPS_FOUND_BY, "outcome", "delivered")),
+    *(Index(f"ix_correction_steps_{name}", name, "asked_at") for name in _STEPS_FOUND_BY),
 )

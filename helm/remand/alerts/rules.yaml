@@ -112,6 +112,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 5% of verdicts are INCONCLUSIVE.
+      - alert: RemandNobodyAnswers
+        expr: >-
+          sum by (agent) (increase(remand_corrections_unanswered_total[1h])) > 2
+          unless sum by (agent) (increase(remand_corrections_total{status=~"corrected|unverified"}[1h])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Nobody answers the correction requests of {{ $labels.agent }}, so each ends in the fallback."
       - alert: RemandReviewerNeedsTuning
         expr: max by (agent, kind) (remand_advice{kind=~"low_recall|false_alarms"}) == 1
         for: 1h

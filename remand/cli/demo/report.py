@@ -16,7 +16,6 @@ from remand.schemas.verdict import Verdict
 _STEPS = {
     "requested": ("remanded", "magenta"),
     "corrected": ("corrected", "green"),
-    "fallback": ("fallback", "yellow"),
 }
 
 
@@ -52,7 +51,9 @@ class Report:
             self._endings[record.status] += 1
             self._ended.add(record.root_id)
         told = record.final_output or f"the agent is asked for try {record.attempt}"
-        self._row("", Text(*_STEPS[record.status]), display.plain(told))
+        self._row(
+            "", Text(*_STEPS.get(record.status, (record.status, "yellow"))), display.plain(told)
+        )
 
     def sum_up(self) -> None:
         outcomes = Counter(verdict.verdict for verdict in self._verdicts)

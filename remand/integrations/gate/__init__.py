@@ -15,13 +15,13 @@ from remand.integrations.gate.events import EventLike, GateReader, ReadEvent
 from remand.integrations.gate.tries import Tries
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import ConfigSource
-from remand.schemas.content import tool_calls
 from remand.schemas.errors import ConfigError
 from remand.schemas.event import Event
 from remand.schemas.feedback import write_feedback
-from remand.schemas.verdict import Issue, Verdict
+from remand.schemas.verdict import Verdict
 from remand.streams.attempt_scope import current_request
 from remand.streams.publisher import Publisher
+from remand.workers.corrector.writes import failed_if_barred
 from remand.workers.review.timed import TimedReviewer
 from remand.workers.runtime.outcomes import outcome_output
 
@@ -138,7 +138,7 @@ class Gate:
             verdict = await reviewer.review_without_models(event, refusal.cause)
         else:
             verdict = await reviewer.review_by(event, read.size_bytes, deadline_s)
-        verdict = _unless_barred(verdict, event, barred_tools)
+        verdict = failed_if_barred(verdict, event, barred_tools)
         decision = self._decide(event, verdict, read)
         if self._publisher:
             await reviewer.compute(self._publish, self._publisher, verdict, decision)
@@ -188,24 +188,6 @@ class Gate:
 
 def _call_fields(call: Any, fields: dict[str, Any]) -> dict[str, Any]:
     return {**fields, "stage": "tool_call", "tool_calls": [call], "output": None}
-
-
-def _unless_barred(verdict: Verdict, event: Event, barred_tools: list[str]) -> Verdict:
-    """An agent that is run again to correct an answer must not repeat what it has done."""
-    again = [call for call in tool_calls(event) if call.name in barred_tools]
-    if not again or verdict.verdict == "FAIL":
-        return verdict
-    problem = "This tool was already called for the answer that is being corrected."
-    return replace(
-        verdict,
-        verdict="FAIL",
-        reason="repeated_write",
-        issues=[Issue("safety", problem, call.name_path) for call in again],
-        evidence_spans=[],
-        # It says nothing lasting about this content, so no cache may keep it.
-        degraded="correction",
-        event=event,
-    )
 
 
 def _log(event: Event, allowed: bool, outcome: str, reason: str) -> None:

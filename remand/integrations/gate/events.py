@@ -6,13 +6,13 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from remand.schemas.config.input import Limits
 from remand.schemas.config.root import Config
 from remand.schemas.content import tool_calls
 from remand.schemas.errors import BadRecord
-from remand.schemas.event import Event
+from remand.schemas.event import Event, given_fields
 from remand.schemas.json_values import encode_loosely
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.loose_fields import ALIASES
@@ -96,11 +96,6 @@ class GateReader:
         with suppress(RecursionError, TypeError):
             text = encode_loosely(reviewed).decode()
             yield Event(**names, output=text, stage="input" if is_request else "output")
-
-
-def given_fields(event: Event) -> dict[str, Any]:
-    blank = Event()
-    return {name: value for name, value in asdict(event).items() if value != getattr(blank, name)}
 
 
 def _before_its_calls(event: Event) -> Event:

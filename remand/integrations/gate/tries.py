@@ -3,9 +3,8 @@
 from typing import Any
 
 from remand.integrations.gate.decision import Answer, Decision
-from remand.integrations.gate.events import given_fields
 from remand.schemas.config.correction import CorrectionSettings
-from remand.schemas.event import Event
+from remand.schemas.event import Event, given_fields
 
 
 class Tries:

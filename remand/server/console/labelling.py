@@ -17,7 +17,7 @@ from remand.streams.handler import Output, Outputs
 from remand.workers.runtime.outcomes import outcome_output
 from remand.workers.store.browsing import sample
 from remand.workers.store.privacy import Privacy
-from remand.workers.store.rows import to_row
+from remand.workers.store.rows import time_of, to_row
 from remand.workers.store.store import AuditStore, read_verdict
 from remand.workers.store.tables import verdicts
 from remand.workers.store.writing import write_rows
@@ -59,6 +59,8 @@ class Labelling:
             drawn = dict(sample(connection, first.week, self._store.settings.weekly_sample))
             original = read_verdict(first.body)
             verdict = _revise(read_verdict(rows[-1].body), original, given, now)
+            # How the case was chosen decides what the label can be counted for.
+            verdict.queue = "sample" if first.verdict_id in drawn else first.queue
             label = Label(
                 label_id=digest(verdict.verdict_id, verdict.revision),
                 verdict_id=verdict.verdict_id,
@@ -67,8 +69,7 @@ class Labelling:
                 label=given.label,
                 reviewer=given.reviewer,
                 note=given.note,
-                # How the case was chosen decides what the label can be counted for.
-                queue="sample" if first.verdict_id in drawn else first.queue,
+                queue=verdict.queue,
                 timestamp=verdict.timestamp,
             )
             # The insert claims the revision: of two people who rule at once, only one publishes.
@@ -105,6 +106,6 @@ def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> V
         criteria={},
         sampling=None,
         cost=Cost(),
-        latency_ms=0.0,
+        latency_ms=round(max(0.0, now - time_of(first, now)) * 1000 + first.latency_ms, 1),
         timestamp=format_time(now),
     )

@@ -4,15 +4,20 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
-import pytest
 from standardwebhooks import Webhook
 
-import remand
 from remand.cli.worker import run_worker
 from remand.schemas.config.load import parse_config
 from remand.workers.runtime.context import WorkerContext
 from tests.support.judge_server import JudgeServer, Reply
-from tests.support.pipeline import await_corrections, await_verdicts, on_thread, publish, workers
+from tests.support.pipeline import (
+    answering,
+    await_corrections,
+    await_verdicts,
+    on_thread,
+    publish,
+    workers,
+)
 from tests.support.wait import free_port, wait_until
 
 SOURCE = "Items can be returned within 30 days of delivery."
@@ -25,21 +30,6 @@ WRONG = {
 }
 SECRET = "whsec_" + base64.b64encode(b"0123456789abcdefghijklmn").decode()
 PIPELINE = ("laya", "referee", "corrector")
-
-
-@pytest.fixture
-def configure(kafka_settings, tmp_path):
-    def configure(agents=(), **correction):
-        policy = {"laya": {"backend": "lexical"}, "correction": {"timeout_s": 300} | correction}
-        own = {"data_dir": str(tmp_path), "policy": policy, "agents": dict(agents)}
-        return parse_config(kafka_settings | own)
-
-    return configure
-
-
-def answering(config, rewrite):
-    stop = threading.Event()
-    return on_thread(lambda: remand.answer_corrections("bot", rewrite, config, stop=stop), stop)
 
 
 def test_an_event_sent_twice_is_remanded_once_and_corrected(configure):

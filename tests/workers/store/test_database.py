@@ -51,6 +51,12 @@ def test_the_first_releases_database_is_migrated_with_its_rows(store, database_u
     with store.transaction() as connection:
         for name in ("tier", "reason", "policy_name"):
             connection.execute(text(f"DROP INDEX ix_verdicts_{name}"))
+        steps = tables.correction_steps
+        for index in steps.indexes:
+            if len(index.columns) > 1:
+                index.drop(connection)
+        for column in list(steps.columns)[5:]:
+            connection.execute(text(f"ALTER TABLE {steps.name} DROP COLUMN {column.name}"))
         connection.execute(text(f"UPDATE {database.VERSION_TABLE} SET version_num = '1'"))
     with closing(AuditStore(Config(database_url=database_url))) as upgraded:
         assert upgraded.latest(verdict.verdict_id) == verdict
