@@ -22,6 +22,7 @@ from remand.schemas.verdict import Verdict
 from remand.streams.attempt_scope import current_request
 from remand.streams.publisher import Publisher
 from remand.workers.corrector.writes import failed_if_barred
+from remand.workers.review.masking import mask_verdict
 from remand.workers.review.timed import TimedReviewer
 from remand.workers.runtime.outcomes import outcome_output
 
@@ -138,7 +139,9 @@ class Gate:
             verdict = await reviewer.review_without_models(event, refusal.cause)
         else:
             verdict = await reviewer.review_by(event, read.size_bytes, deadline_s)
-        verdict = failed_if_barred(verdict, event, barred_tools)
+        if (barred := failed_if_barred(verdict, event, barred_tools)) is not verdict:
+            policy = self._policies.choose(event)
+            verdict = await reviewer.compute(mask_verdict, barred, event, policy)
         decision = self._decide(event, verdict, read)
         if self._publisher:
             await reviewer.compute(self._publish, self._publisher, verdict, decision)

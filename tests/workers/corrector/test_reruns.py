@@ -82,6 +82,7 @@ def test_the_gate_stops_a_rerun_from_writing_again():
     call = {"name": "refund", "arguments": {}}
     with Gate({"policy": {"laya": {"backend": "none"}}}, deadline_s=120) as gate:
         with attempt_scope(request):
-            assert gate.check_call(call).reason == "repeated_write"
+            blocked = gate.check_call(call, sources=["postgres://app:k7Qz2mVx9w@db.internal/a"])
+            assert blocked.reason == "repeated_write" and "k7Qz2mVx9w" not in str(blocked)
             assert gate.check_call(call | {"name": "get_order"}).allowed
         assert gate.check_call(call).allowed
