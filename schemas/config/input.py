@@ -32,7 +32,7 @@ class InputSettings(Settings):
     turns: Turns = "last"
 
     def __post_init__(self) -> None:
-        known = (*Event.__struct_fields__, "messages")
+        known = (*Event.__struct_fields__, "messages", "label", "group")
         for name, place in self.fields.items():
             if name not in known and not name.startswith("metadata."):
                 raise ValueError(f"`{name}` is not an event field; those are {', '.join(known)}")

@@ -54,6 +54,10 @@ class EventReader:
         """The record's own top-level keys that the field mapping reads."""
         return self._map.roots if self._map else []
 
+    def mapped(self, record: dict[str, Any]) -> dict[str, Any]:
+        """The record with the fields that `input.fields` gives it."""
+        return self._map.apply(record) if self._map else record
+
     def read(
         self,
         record: bytes | Mapping[str, Any] | Event | None,
@@ -77,8 +81,8 @@ class EventReader:
         if isinstance(record, Event):
             # An object can't tell a missing output from None, and whoever built it meant one.
             fields.setdefault("output", None)
-        elif self._map:
-            fields = self._map.apply(fields)
+        else:
+            fields = self.mapped(fields)
         if attributes:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)

@@ -17,9 +17,11 @@ import msgspec
 
 from remand.schemas.errors import BadRecord, RemandError
 from remand.schemas.event import Event
-from remand.schemas.json_values import mend_surrogates
 from remand.schemas.readers import spreadsheet
 from remand.schemas.readers.decode import EventReader
+from remand.schemas.readers.exports.unpacking import unpack
+from remand.schemas.readers.field_advice import advice
+from remand.schemas.readers.messages import mapping
 
 Records = Iterator[tuple[int, bytes | BadRecord]]
 
@@ -54,23 +56,43 @@ def read_rows(path: Path | str, reader: EventReader | None = None) -> Iterator[R
     try:
         with ExitStack() as stack:
             records = _records(path, _open(path, stack), reader)
-            for number, (line, record) in enumerate(records, 1):
+            placed = ((f"line {line}", record) for line, record in records)
+            for number, (place, record) in enumerate(unpack(placed, reader.mapped_keys), 1):
                 if isinstance(record, BadRecord):
-                    yield Row(f"line {line}", number, None, record)
+                    yield Row(place, number, None, record)
                 else:
-                    yield Row(f"line {line}", number, record)
+                    yield Row(place, number, record)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise RemandError(f"{path}: {getattr(error, 'strerror', None) or error}") from None
 
 
 def read_events(path: Path | str, reader: EventReader) -> Iterator[tuple[Row, Event | BadRecord]]:
-    """Each row with its event, or with the reason that it has none."""
+    """Each row with its event, or with the reason that it has none.
+
+    A file in which no record has anything to review is one error, which says how to map it.
+    """
+    held: list[tuple[Row, BadRecord]] | None = []
+    first: dict[str, Any] = {}
     for row in read_rows(path, reader):
         try:
             result = row.error or reader.read(row.data, f"row-{row.number}")
         except BadRecord as error:
             result = error
+        if held is not None and isinstance(result, BadRecord) and _is_unmapped(row, result):
+            first = first or mapping((row.data or b"").decode(errors="replace"))
+            held.append((row._replace(data=None), BadRecord(result.cause, str(result))))
+            continue
+        yield from held or ()
+        held = None
         yield row, result
+    if held and first.keys() - {*Event.__struct_fields__, "messages", "label", "group"}:
+        cause = "nothing to review" if held[0][1].cause == "nothing_to_review" else held[0][1]
+        raise RemandError(f"{path} can't be read ({cause}): {advice(first)}")
+    yield from held or ()
+
+
+def _is_unmapped(row: Row, error: BadRecord) -> bool:
+    return row.data is not None and error.cause in ("nothing_to_review", "invalid_field")
 
 
 def read_labelled(path: Path | str, reader: EventReader) -> Iterator[Labelled]:
@@ -82,8 +104,9 @@ def read_labelled(path: Path | str, reader: EventReader) -> Iterator[Labelled]:
         if isinstance(event, BadRecord):
             raise RemandError(f"{path}, {row.place}: {event}")
         try:
-            given = msgspec.json.decode(mend_surrogates((row.data or b"").decode()), type=_Labels)
-        except msgspec.DecodeError as error:
+            record = json.loads((row.data or b"").decode("utf-8-sig"))
+            given = msgspec.convert(reader.mapped(record), _Labels)
+        except ValueError as error:
             raise RemandError(f"{path}, {row.place}: {error}") from None
         label = str(given.label).strip().upper()
         if label not in ("PASS", "FAIL"):
@@ -129,7 +152,9 @@ def _records(path: Path | str, text: TextIO, reader: EventReader) -> Records:
         head.append(line)
         start = line.strip()
         if suffix not in (".csv", ".tsv") and start.startswith(("{", "[")):
-            if not any(map(str.strip, head[:-1])) and _spans_lines(start, suffix):
+            if not any(map(str.strip, head[:-1])) and _spans_lines(
+                start, suffix, len(line) == longest
+            ):
                 return _document("".join(head) + text.read())
             if suffix in (".jsonl", ".ndjson") or not spreadsheet.find_header(head, mapped_keys):
                 return _json_lines(chain(head, pieces), longest)
@@ -137,7 +162,7 @@ def _records(path: Path | str, text: TextIO, reader: EventReader) -> Records:
             break
     if suffix in (".jsonl", ".ndjson", ".json") or not any(map(str.strip, head)):
         return _json_lines(chain(head, pieces), longest)
-    header = spreadsheet.find_header(head, mapped_keys)
+    header = spreadsheet.find_header(head, mapped_keys) or spreadsheet.guess_header(head)
     if header is None:
         raise RemandError(
             f"{path} is neither JSON nor CSV with a header that names event fields, such as "
@@ -149,11 +174,11 @@ def _records(path: Path | str, text: TextIO, reader: EventReader) -> Records:
     return _table(header, chain(io.StringIO(rows), text))
 
 
-def _spans_lines(first_line: str, suffix: str) -> bool:
+def _spans_lines(first_line: str, suffix: str, is_cut: bool) -> bool:
     """Whether the file is an array or indented objects, rather than one object to a line."""
     if first_line == "{" or re.match(r"\[\s*(\{|\]?$)", first_line):
         return True
-    return suffix == ".json" and not first_line.endswith("}")
+    return suffix == ".json" and (is_cut or not first_line.endswith("}"))
 
 
 def _json_lines(pieces: Iterator[str], longest: int) -> Records:

@@ -8,6 +8,7 @@ import msgspec
 from remand.schemas.content import as_text, is_parts
 from remand.schemas.event import Event, Source, Turns
 from remand.schemas.json_values import json_text
+from remand.schemas.readers.exports import deepeval, ragas
 from remand.schemas.readers.forms.reading import read_tools
 from remand.schemas.readers.messages import Fields
 from remand.schemas.readers.requests import TRANSCRIPT_KEYS, with_messages
@@ -34,7 +35,7 @@ def is_foreign(record: Fields) -> bool:
     """Whether the record would fit the Event type and still lose part of its meaning."""
     return (
         not _FOREIGN_KEYS.isdisjoint(record)
-        or type(record.get("output")) in (dict, list)
+        or type(record.get("output", {})) in (dict, list)
         or any(map(may_hold_sources, record.keys() - _EVENT_FIELDS))
         or read_history(record.get("history")) is not None
         or ("tools" in record and read_tools(record["tools"]) != record["tools"])
@@ -43,7 +44,7 @@ def is_foreign(record: Fields) -> bool:
 
 def tidy(record: Fields, turns: Turns = "last") -> Fields:
     """The record in the event's own form. What stays wrong is left for the type check to name."""
-    record = _renamed(record, ALIASES)
+    record = dict(ragas.read_sample(deepeval.read_case(_renamed(record, ALIASES))))
     # Records of a shape of their own use these two names for a count, a list or a flag.
     own = record.get("turns")
     record["turns"] = (

@@ -240,3 +240,20 @@ def ruling(reviewer, event):
     verdict = reviewer.review(event)
     evidence = [span.text for span in verdict.evidence_spans]
     return verdict.verdict, verdict.reason, evidence, verdict.unreviewed
+
+
+def damaged(value, data):
+    """The value with two of its parts, drawn by Hypothesis, replaced with something else."""
+    from hypothesis.strategies import sampled_from
+
+    for _ in range(2):
+        holder, key = data.draw(sampled_from(list(_places(value))))
+        holder[key] = data.draw(sampled_from([None, 0, True, "", "x", "[1]", [], [[]], {}, [{}]]))
+    return value
+
+
+def _places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from _places(value[key])

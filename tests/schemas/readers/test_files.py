@@ -11,7 +11,7 @@ from remand.schemas.config.input import InputSettings, Limits
 from remand.schemas.errors import BadRecord, RemandError
 from remand.schemas.event import Event, Source
 from remand.schemas.readers.decode import EventReader
-from remand.schemas.readers.files import read_events, read_labelled, read_rows
+from remand.schemas.readers.files import read_events, read_labelled
 
 RECORDS = [
     {"id": "007", "output": 'Yes; "30",\nor 90', "sources": ["退货"], "timestamp": "2026-05-13"},
@@ -107,7 +107,7 @@ def test_an_array_that_was_cut_short_says_so(write, ending):
 )
 def test_a_file_that_cannot_be_read_says_why(write, name, content, message):
     with pytest.raises(RemandError, match=message):
-        list(read_rows(write(name, content)))
+        results(write(name, content))
 
 
 def test_missing_and_empty_files(write, tmp_path):

@@ -187,26 +187,14 @@ def test_a_later_result_is_blank_and_the_other_sources_keep_their_indexes():
     assert {turn.query for turn in turns} == {forms.ASKED}
 
 
-def _places(value):
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from _places(value[key])
-
-
 @settings(max_examples=400)
 @given(st.sampled_from(FORMS), st.data())
 def test_a_damaged_transcript_is_read_stably_or_refused_by_name(form, data):
     record = msgspec.json.decode(
         msgspec.json.encode(form(WRONG), enc_hook=lambda m: m.model_dump())
     )
-    for _ in range(2):
-        holder, key = data.draw(st.sampled_from(list(_places(record))))
-        holder[key] = data.draw(
-            st.sampled_from([None, 0, True, "", "x", "[1]", [], [[]], {}, [{}]])
-        )
     try:
-        event = read(record, turns="all")
+        event = read(forms.damaged(record, data), turns="all")
     except BadRecord as error:
         assert error.cause
     else:

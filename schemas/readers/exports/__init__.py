@@ -1,0 +1,1 @@
+"""The files that evaluation and tracing tools export. `unpacking.py` chooses among them."""
