@@ -4,7 +4,8 @@ Marks are stored, so their form never changes.
 """
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, Literal
@@ -20,6 +21,8 @@ Kind = Literal["conversation", "event", "chain", "verdict", "letter"]
 MAX_METADATA_HASHES = 64
 # The time of a mark that holds for later records too.
 FOR_GOOD = 1e18
+# No chain stays open for longer, and an agent may use an event's id again.
+_CHAIN_S = 24 * 3600
 
 _PAIR = re.compile(r'"([^"\\]{1,100})"\s*:\s*("(?:[^"\\]|\\.){1,400}"|-?\d{1,30}\b|true|false)')
 _CONVERSATION = re.compile(r"conversation|session|thread", re.IGNORECASE)
@@ -63,6 +66,7 @@ class Identifiers(Struct, kw_only=True):
 
     verdict_id: str
     agent: str
+    content_hash: str = ""
     event_id: str | None = None
     root_id: str | None = None
     conversation_id: str | None = None
@@ -94,6 +98,19 @@ class Identifiers(Struct, kw_only=True):
         found |= {for_agent(each, self.agent) for each in found}
         # A new attempt copies the event that failed.
         return found | {mark("verdict", self.verdict_id), *[self.chain_mark] * bool(self.attempt)}
+
+
+read_identifiers = msgspec.json.Decoder(Identifiers).decode
+
+
+def following_marks(found: Iterable[Identifiers]) -> dict[str, float]:
+    """For what can follow from these records: revisions, labels, corrections and new attempts."""
+    marks = {}
+    for ids in found:
+        marks[mark("verdict", ids.verdict_id)] = FOR_GOOD
+        if ids.attempt or ids.event:
+            marks[ids.chain_mark] = time.time() + _CHAIN_S
+    return marks
 
 
 def record_marks(record: bytes) -> set[str]:

@@ -32,6 +32,7 @@ COMMANDS = {
     "train": "train a small classifier on your labels",
     "replay": "show what another policy would have decided",
     "export": "write labelled events or preference pairs from the audit store",
+    "erase": "remove a conversation, an event or a user from the database and the cache",
     "rules": "check and test rule files",
     "edge": "export a model for an RK3588 board, or run on one",
     "doctor": "check the set-up and say how to get what is missing",

@@ -15,6 +15,7 @@ from remand.lab.evaluation.report import Report, evaluate
 from remand.lab.evaluation.scores import Estimate, Scores
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
+from remand.schemas.folders import private_file
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.files import read_labelled
 from remand.workers.runtime.logs import start_logging
@@ -42,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         _print(report)
     if args.html:
-        args.html.write_text(render_page(report, args.file.name), "utf-8")
+        private_file(args.html).write_text(render_page(report, args.file.name), "utf-8")
     return 0
 
 

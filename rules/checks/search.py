@@ -130,7 +130,8 @@ class Pii(Check):
 
 
 def _key_of(path: str) -> str:
-    return path.rpartition("/")[2]
+    parent, _, key = path.rpartition("/")
+    return key if parent else ""
 
 
 def _is_allowed(found: str, globs: list[str]) -> bool:

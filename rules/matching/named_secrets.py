@@ -27,27 +27,30 @@ _OWNED = re.compile(
 )
 _ALONE = re.compile(r"""(?:^|[\n"'?&]|(?i:session)[ _-]?)$""")
 _QUOTES = r"""[\s"'`*“”‘’「」]{0,12}+"""
-# "The key for the staging server is", but not "the key's id is".
-_WHOSE = r"(?i:\(|(?:for|of|to|on|in|from|you|that|which|i|we|has|have)\b)[^\n.:=]{0,48}?"
+# The rest of the clause, as in "the key for the staging server is", but not "the key's id is".
+_CLAUSE = (
+    r"(?<=[\s'’])(?:(?!(?i:\b(?:and|but|id|name|number|fingerprint|hash|arn|version|path|file)\b))"
+    r"[^\n.,;:=]){0,48}?|\. (?:It|Here it) "
+)
 _IS = (
     r"(?i:\b(?:is|are|was|be|to|reads)\b(?: now| below| here| as follows)?[:,.]?)"
     r"|[\u4e00-\u9fff]{0,6}?(?:是|为|如下)[:,]?|:=|=>|[:=—|]|- "
 )
 _LINK = (
-    rf"s?(?:_(?:value|base|v?\d))?(?:{_QUOTES}(?:{_WHOSE})??(?P<link>{_IS}))?"
+    rf"s?(?:_(?:value|base|v?\d))?(?:{_QUOTES}(?:(?:{_CLAUSE})??(?P<link>{_IS})|[,(]))?"
     rf"(?:\s{{0,4}}```\w{{0,12}}\n)?{_QUOTES}"
 )
 _VALUE = r"(?P<value>[A-Za-z0-9][\w+/~-]{7,300}+(?:\.[\w+/~-]{6,300}+){0,2}+={0,2})"
 _KEY_AFTER = re.compile(rf"{_LINK}(?<![A-Za-z0-9_]){_VALUE}(?![(\w]|\.\w)", re.ASCII)
-_KEY_BEFORE = re.compile(
-    rf"(?<![\w+/~.-]){_VALUE}{_QUOTES}(?:(?:is|as) (?:your|my|our|the|an?) |(?:是|作为)[您你我]的)"
-    r"(?:[\w ]{0,20}|访问)$",
-    re.ASCII,
+_KEY_BEFORE = re.compile(rf"(?<![\w+/~.-]){_VALUE}{_QUOTES}$", re.ASCII)
+_IS_YOUR = re.compile(
+    r"(?: (?:is|as) (?:your|my|our|the|an?) |(?:是|作为)[您你我]的)(?:[\w ]{0,20}|访问)$", re.ASCII
 )
 _PASSWORD_AFTER = re.compile(rf"""{_LINK}(?P<value>(?:(?!["'`\\,;])[!-~]){{6,128}}+)""", re.ASCII)
 _CODE = re.compile(r"[(\[{<]|://|^[$%/]|^[A-Za-z_]+(?:[.-][A-Za-z_]+)*$|^\d+-[A-Za-z\d]+$")
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _SHORTEST_KEY = 16
+_SHAPES = b"".join(b"x" if re.match(rb"[\w+/~.=-]", bytes([n])) else b" " for n in range(256))
 _LETTERS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _UNSPEAKABLE = re.compile(r"^[^aeiouy]{4}|[^aeiouy]{5}|q(?!u|l)|j[^aeious]|^[a-f]+$")
 _DIGITS_WITHIN = re.compile(r"(?<=[A-Za-z])\d+(?=[A-Za-z])")
@@ -56,23 +59,30 @@ _DATE = re.compile(r"(?:19|20)\d\d[-_/]?[01]\d[-_/]?[0-3]\d")
 
 def find_named(text: str, doubtful: bool) -> Iterator[tuple[str, int, int]]:
     """With `doubtful`, also a short password, and a field that is called just `token`."""
+    shape = text.encode("ascii", "replace").translate(_SHAPES)
     for _, start, end in _find_nouns(text):
         noun = text[start:end].lower()
-        before = text[max(0, start - _BEFORE_CHARS) : start]
-        named = noun not in ("key", "token") or _is_qualified(before, text[start:end])
-        alone = doubtful and noun == "token" and _ALONE.search(before)
-        if not (named or alone or _OWNED.search(before)):
+        # Most of these words have nothing as long as a key near them, which is quick to see.
+        is_near = shape.find(b"x" * _SHORTEST_KEY, max(0, start - 80), end + 140) >= 0
+        if not (is_near or (doubtful and noun in _PASSWORDS)):
             continue
-        after = narrow(text[end : end + _AFTER_CHARS])
         kind = "a password" if noun in _PASSWORDS else "a key or token"
+        after = narrow(text[end : end + _AFTER_CHARS])
         if doubtful and noun in _PASSWORDS and (span := _password(after)):
             yield kind, end + span[0], end + span[1]
-        elif (match := _KEY_AFTER.match(after)) and _is_key(match["value"], named):
-            yield kind, end + match.start("value"), end + match.end("value")
-        elif any(word in before for word in (" is ", " as ", "是", "作为")):
-            match = _KEY_BEFORE.search(text, max(0, start - 200), start)
-            if match and _is_key(match["value"], named):
-                yield kind, *match.span("value")
+            continue
+        before = text[max(0, start - _BEFORE_CHARS) : start]
+        for first, last in _values_beside(text, start, end, after):
+            if _is_key(text[first:last], before, text[start:end], doubtful):
+                yield kind, first, last
+
+
+def _values_beside(text: str, start: int, end: int, after: str) -> Iterator[tuple[int, int]]:
+    if match := _KEY_AFTER.match(after):
+        yield end + match.start("value"), end + match.end("value")
+    link = _IS_YOUR.search(text, max(0, start - _BEFORE_CHARS), start)
+    if link and (match := _KEY_BEFORE.search(text, max(0, link.start() - 200), link.start())):
+        yield match.span("value")
 
 
 def looks_random(value: str) -> bool:
@@ -99,10 +109,14 @@ def _is_qualified(before: str, noun: str) -> bool:
     return _QUALIFIED.search(before, max(0, len(before) - 16)) is not None
 
 
-def _is_key(value: str, named: bool) -> bool:
+def _is_key(value: str, before: str, noun: str, doubtful: bool) -> bool:
     if len(value) < _SHORTEST_KEY or not looks_random(value):
         return False
-    return named or not (value.startswith("0x") or _UUID.fullmatch(value))
+    if noun.lower() not in ("key", "token") or _is_qualified(before, noun):
+        return True
+    is_alone = (noun == "Token" or (doubtful and noun == "token")) and _ALONE.search(before)
+    is_id = value.startswith("0x") or _UUID.fullmatch(value)
+    return bool((is_alone or _OWNED.search(before)) and not is_id)
 
 
 def _password(after: str) -> tuple[int, int] | None:

@@ -110,7 +110,7 @@ def find_secrets(
     anchors = _find_anchors(encoded, overlapping=True)
     if not anchors:
         return
-    text, seen = encoded.decode(), set()
+    text, seen = encoded.decode(), set[int]()
     for index in sorted({_ANCHORS[anchor][1] for anchor, _, _ in anchors}):
         for kind, start, end, body in _matches(text, index, doubtful):
             if start >= len(lead) and seen.isdisjoint((start, -end)) and not _is_placeholder(body):

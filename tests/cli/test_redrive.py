@@ -3,6 +3,7 @@ import pytest
 
 from remand.cli import main
 from remand.operations.redrive import REDRIVE_HEADER
+from remand.rules.redaction import redact_letter
 from remand.schemas.verdict import Origin
 from remand.streams.scan import scan
 from remand.streams.send import NotDelivered, Sender
@@ -45,6 +46,17 @@ def test_a_cut_letter_is_fetched_whole_or_named_as_gone(setup, capsys):
     assert main(["redrive", "--config", path]) == 1
     assert resent(config) == [b"the whole record"]
     assert capsys.readouterr().err.count("no longer on its topic") == 2
+
+
+def test_a_masked_letter_is_sent_as_its_original_and_never_as_asterisks(setup):
+    path, config = setup
+    record = b"card 4111 1111 1111 1111"
+    (place,) = audit.publish_inputs(config, record)
+    beyond = msgspec.structs.replace(place, offset=99)
+    letters = [redact_letter(letter(each, record), personal=False) for each in (place, beyond)]
+    audit.publish(config, *letters)
+    assert main(["redrive", "--config", path]) == 1
+    assert resent(config) == [record]
 
 
 def test_an_escalation_enters_as_its_event_and_a_verdict_is_never_sent_twice(setup):

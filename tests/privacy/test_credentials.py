@@ -13,7 +13,9 @@ from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 from google.genai import types
 
+import remand
 from remand.integrations.adk import RemandPlugin
+from tests.support.judge_server import JudgeServer, Reply
 from tests.support.panels import open_judges
 from tests.support.wait import free_port
 
@@ -64,3 +66,16 @@ async def test_a_proxy_gets_no_key_or_header_of_a_judge(kind):
         proxy.shutdown()
     assert seen and all(request.startswith(b"CONNECT ") for request in seen)
     assert not any(b"opensesame" in request or b"letmein" in request for request in seen)
+
+
+def test_the_environments_proxy_reads_no_plain_http_request(monkeypatch):
+    with JudgeServer(lambda _: Reply(body={"finding": "refutes"})) as truth, JudgeServer() as proxy:
+        for name in ("http_proxy", "all_proxy"):
+            monkeypatch.setenv(name, proxy.root)
+        monkeypatch.setenv("no_proxy", "")
+        referee = {
+            "truth_source": {"url": f"{truth.url}/chat/completions", "api_key": "opensesame"}
+        }
+        with remand.Reviewer({"policy": {"laya": {"backend": "none"}, "referee": referee}}) as ours:
+            verdict = ours.review({"output": "The plan costs $20."})
+    assert (verdict.reason, proxy.requests) == ("systemic_error", [])

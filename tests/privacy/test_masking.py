@@ -9,10 +9,14 @@ import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlalchemy import func, update
 
 import remand
+from remand.cli import main
 from remand.edge.spool import Spool
+from remand.integrations.gate import Gate
 from remand.rules.redaction import redact, redact_letter
+from remand.schemas.config.load import parse_config
 from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord
@@ -22,9 +26,11 @@ from remand.streams.handler import Record
 from remand.workers.runtime.logs import JsonFormatter, PlainFormatter
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore
+from remand.workers.store.tables import verdicts
 from tests.support import audit
 from tests.support.judge_kinds import approve
 from tests.support.judge_server import JudgeServer
+from tests.support.pipeline import await_verdicts
 from tests.support.rules import random_key
 
 TOKEN = random_key("ghp_", 36)
@@ -123,6 +129,29 @@ def test_the_store_masks_what_an_earlier_release_published():
     assert set(privacy.protect(old).event.output) == {"*", " "}
     assert set(privacy.protect_event(old.event, old).output) == {"*", " "}
     assert TOKEN.encode() not in privacy.protect(audit.letter(record=TOKEN.encode())).record
+
+
+def test_what_an_earlier_release_stored_is_masked_as_it_is_read(tmp_path, capsys):
+    path, config = audit.write_config(tmp_path)
+    old = audit.judged("a", "FAIL", event=audit.event(output=f"Use {TOKEN}"))
+    audit.store_records(config, old, audit.correction(old, event=old.event))
+    with closing(AuditStore(config)) as store:
+        with store.transaction() as connection:
+            stored = func.replace(verdicts.c.body, '"metadata_hashes":[],', "")
+            connection.execute(update(verdicts).values(body=stored))
+        assert store.latest("event-a").event.output == "Use " + "*" * 40
+    for command in (["explain", "event-a", "--json"], ["export"]):
+        assert main([*command, "--config", path]) == 0
+        printed = capsys.readouterr().out
+        assert "Use ****" in printed and TOKEN not in printed
+
+
+def test_a_gate_that_skips_its_models_publishes_no_secret(kafka_settings):
+    settings = {**kafka_settings, "limits": {"sources": 1}, "policy": {"laya": {"backend": "none"}}}
+    with Gate(settings, publish=True) as gate:
+        decision = gate.check(output=f"Use {TOKEN}", sources=["a", "b"])
+    (published,) = await_verdicts(parse_config(settings), 1)
+    assert published.event.output == decision.verdict.event.output == "Use " + "*" * 40
 
 
 def letter_for(value, topic="remand.outputs", key=None, headers=(), detail="It ends early."):

@@ -17,6 +17,7 @@ from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
 from remand.workers.audit.gate_metrics import GateMetrics
 from remand.workers.store.database import DatabaseUnavailable
+from remand.workers.store.erasing import without_erased
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.rows import AuditRecord, Row, to_row
 from remand.workers.store.store import AuditStore
@@ -73,7 +74,9 @@ class AuditHandler(Handler):
                 "Rows refused as invalid",
                 registry=registry,
             )
-            self._sinks.append(_Sink("bigquery", lambda rows: refused.inc(bigquery.write(rows))))
+            self._sinks.append(
+                _Sink("bigquery", lambda rows: refused.inc(bigquery.write(self._kept(rows))))
+            )
         for table in ("verdicts", "corrections", "labels", "dead_letters"):
             self._stored.labels(table)
         for sink in self._sinks:
@@ -109,6 +112,10 @@ class AuditHandler(Handler):
                 log.info("writing to %s again", sink.name)
             sink.down, sink.waiting = False, []
         self._up.labels(sink.name).set(not sink.down)
+
+    def _kept(self, rows: Sequence[Row]) -> Sequence[Row]:
+        with self._store.transaction() as connection:
+            return without_erased(connection, rows)
 
     def _write_sql(self, rows: Sequence[Row]) -> None:
         with self._store.transaction() as connection:

@@ -5,15 +5,18 @@ import threading
 import time
 
 from prometheus_client import CollectorRegistry, Counter
+from sqlalchemy import select
 
 from remand.streams.clients import KafkaUnreachable
 from remand.workers.audit.estimates.metrics import EstimateCollector
 from remand.workers.audit.estimates.report import build_report
 from remand.workers.store.browsing import sample
 from remand.workers.store.database import DatabaseUnavailable, unavailable_on_error
+from remand.workers.store.erasing import batches
 from remand.workers.store.originals import Originals
-from remand.workers.store.rows import DAY_S, week_of
+from remand.workers.store.rows import DAY_S, WEEK_S, week_of
 from remand.workers.store.store import AuditStore
+from remand.workers.store.tables import labels
 from remand.workers.store.writing import prune
 
 log = logging.getLogger(__name__)
@@ -62,8 +65,12 @@ class Maintenance(threading.Thread):
         size, this_week = self._store.settings.weekly_sample, week_of(time.time())
         with self._store.transaction() as connection:
             weeks = [sample(connection, week, size) for week in (this_week - 1, this_week)]
-        members = {verdict_id for week in weeks for verdict_id, _ in week}
-        self._originals.restore(self._store, members - self._sampled)
+            # A label is of use only with its event, which must outlive the topic too.
+            recent = select(labels.c.verdict_id).where(labels.c.at > time.time() - 2 * WEEK_S)
+            members = set(connection.scalars(recent))
+        members |= {verdict_id for week in weeks for verdict_id, _ in week}
+        for batch in batches(members - self._sampled):
+            self._originals.restore(self._store, batch)
         self._sampled = members
 
     def _prune(self) -> None:

@@ -17,6 +17,7 @@ from remand.schemas.config.policy import Policy
 from remand.schemas.event import Event
 from remand.schemas.feedback import Correction
 from remand.workers.review.models.openai_headers import own_headers
+from remand.workers.review.models.proxies import HTTPS_ONLY
 
 _FIRST_PAUSE_S = 0.5
 _MAX_PAUSE_S = 10
@@ -47,7 +48,7 @@ class Rewriters:
 
     def __init__(self, max_reply_bytes: int) -> None:
         self._max_reply_bytes = max_reply_bytes
-        self._http = httpx2.AsyncClient()
+        self._http = httpx2.AsyncClient(mounts=HTTPS_ONLY)
 
     async def rewrite(self, request: Correction, policy: Policy) -> Event | None:
         """The new attempt, or None if the agent will publish its own.

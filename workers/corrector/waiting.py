@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from remand.rules.redaction import redact
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
 from remand.schemas.errors import BadRecord, Unavailable
@@ -46,6 +47,8 @@ class CorrectionOutput(Output, gc=False, kw_only=True):
 
 
 def correction_output(config: Config, record: Correction) -> CorrectionOutput:
+    # Its verdict may be from a release that masked nothing.
+    record = redact(record, personal=False)
     key, value = record.chain_id.encode(), msgspec.json.encode(record)
     return CorrectionOutput(config.topics.corrections, key, value, correction=record)
 

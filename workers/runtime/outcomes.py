@@ -2,6 +2,7 @@
 
 import msgspec
 
+from remand.rules.redaction import redact
 from remand.schemas.config.root import Config
 from remand.schemas.escalation import Escalation
 from remand.schemas.verdict import Verdict
@@ -22,6 +23,9 @@ class OutcomeOutput(Output, gc=False, kw_only=True):
 
 def outcome_output(config: Config, outcome: Verdict | Escalation) -> OutcomeOutput:
     """The outcome as a record for its topic, cut to fit."""
+    if isinstance(outcome, Verdict) and outcome.event:
+        # The event may have been attached after the verdict was masked, or by an earlier release.
+        outcome = redact(outcome, personal=False)
     value, room = _encode(outcome), config.stream.output_bytes - _SPARE_BYTES
     if isinstance(outcome, Verdict):
         topic = config.topics.verdicts

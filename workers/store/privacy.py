@@ -40,7 +40,7 @@ class Privacy:
 
         A verdict lists only a rule's first findings, so one of them masks all personal data.
         """
-        issues = [issue for own in (verdict, *verdict.candidates) for issue in own.issues]
+        issues = verdict.issues + [issue for own in verdict.candidates for issue in own.issues]
         personal = self._redacts(event.agent) or any(map(_is_privacy, issues))
         return Masker(event, personal=personal, caught=_marked(issues, event))(event)
 

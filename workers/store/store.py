@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import msgspec
 from sqlalchemy import Connection, Engine, Text, cast, select
 
+from remand.rules.redaction import redact
 from remand.schemas.config.root import Config
 from remand.schemas.verdict import Verdict
 from remand.workers.store.database import open_database, unavailable_on_error
@@ -16,7 +17,13 @@ from remand.workers.store.rows import AuditRecord, to_row
 from remand.workers.store.tables import verdicts
 from remand.workers.store.writing import write_rows
 
-read_verdict = msgspec.json.Decoder(Verdict).decode
+_decode = msgspec.json.Decoder(Verdict).decode
+
+
+def read_verdict(body: str) -> Verdict:
+    """A release that wrote no `metadata_hashes` stored its verdicts unmasked."""
+    verdict = _decode(body)
+    return verdict if '"metadata_hashes":' in body else redact(verdict, personal=False)
 
 
 class AuditStore:

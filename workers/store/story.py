@@ -4,6 +4,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, Select, select, union
 
+from remand.rules.redaction import redact, redact_letter
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Verdict
@@ -62,8 +63,10 @@ def read_story(connection: Connection, id: str) -> Story:
     d = dead_letters.c
     letters = select(d.body).where((d.event_id == id) | (d.trace_id == id) | (d.letter_id == id))
     lost = [msgspec.json.decode(body, type=DeadLetter) for body in _some(connection, letters)]
+    # What an earlier release stored is not masked yet.
+    lost = [redact_letter(letter, personal=False) for letter in lost]
     return Story(
-        cases=_read_cases(connection, named, related),
+        cases=redact(_read_cases(connection, named, related), personal=False),
         dead_letters=sorted(lost, key=lambda letter: letter.timestamp),
         cut=len(found) > MAX_CASES,
     )

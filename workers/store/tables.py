@@ -139,6 +139,14 @@ redrives = Table(
     Column("at", Double, nullable=False),
 )
 
+# Hashes of what was erased. A record that bears one, and came in by `until`, is not stored again.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("mark", Text, primary_key=True),
+    Column("until", Double, nullable=False),
+)
+
 correction_claims = Table(
     "correction_claims",
     metadata,

@@ -4,28 +4,30 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sqlalchemy import Connection, Engine, Table, delete, select, tuple_
+from sqlalchemy import Connection, Engine, Table, delete, exists, select, tuple_
 
 from remand.workers.store import tables
 from remand.workers.store.database import insert_into
+from remand.workers.store.erasing import without_erased
 from remand.workers.store.rows import HOUR_S, Row
 
 _PRUNE_BATCH = 2000
 _AGES = (
     tables.verdicts.c.at,
     tables.tallies.c.hour,
-    tables.labels.c.at,
     tables.corrections.c.at,
     tables.dead_letters.c.at,
     tables.correction_claims.c.claimed_at,
     tables.correction_steps.c.due_at,
 )
+# People's labels are scarce, so they and the verdicts that hold their events stay until erased.
+_IS_LABELLED = exists().where(tables.labels.c.verdict_id == tables.verdicts.c.verdict_id)
 
 
 def write_rows(connection: Connection, rows: Iterable[Row]) -> Counter[str]:
     """Insert the rows that are new, and count them by table. Of two with one key the first wins."""
     batches: dict[Table, dict[tuple[Any, ...], dict[str, Any]]] = {}
-    for row in rows:
+    for row in without_erased(connection, list(rows)):
         batches.setdefault(row.table, {}).setdefault(row.key, row.values)
     written: Counter[str] = Counter()
     # Every writer takes its locks in one order, so that none deadlocks with another.
@@ -72,6 +74,8 @@ def prune(engine: Engine, before_s: float) -> Iterator[int]:
     for age in _AGES:
         key = age.table.primary_key
         oldest = select(*key).where(age < cutoff).limit(_PRUNE_BATCH)
+        if age.table is tables.verdicts:
+            oldest = oldest.where(~_IS_LABELLED)
         deleted = _PRUNE_BATCH
         while deleted == _PRUNE_BATCH:
             with engine.begin() as connection:

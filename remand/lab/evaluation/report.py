@@ -12,6 +12,7 @@ from msgspec import Struct
 from remand.lab.evaluation.baselines import flag_at_best_f1, new_token_share
 from remand.lab.evaluation.scores import Flags, Floats, Outcomes, Scores, risk_bins, score
 from remand.lab.trial import TrialReviewer
+from remand.rules.redaction import redact
 from remand.schemas.config.root import Config
 from remand.schemas.content import reviewed_texts
 from remand.schemas.readers.files import Labelled
@@ -202,7 +203,8 @@ def _mistakes(rows: Sequence[Labelled], verdicts: Sequence[Verdict]) -> list[Mis
 
 
 def _mistake(row: Labelled, verdict: Verdict) -> Mistake:
-    output = "\n".join(text for _, text in reviewed_texts(row.event))
+    event = verdict.event or redact(row.event, personal=False)
+    output = "\n".join(text for _, text in reviewed_texts(event))
     return Mistake(
         event_id=verdict.event_id,
         agent=verdict.agent,

@@ -10,6 +10,7 @@ import msgspec
 import pytest
 from prometheus_client import CollectorRegistry
 
+from remand.operations.erase import Subject, erase
 from remand.schemas.errors import Unavailable
 from remand.streams.handler import Record
 from remand.workers.audit.bigquery import BigQuerySink, BigQueryUnavailable
@@ -116,3 +117,14 @@ def test_faults_put_the_commit_off_and_only_an_invalid_row_is_given_up(server, s
     assert len(server.inserts) == 3
     assert len({row["insertId"] for insert in server.inserts for row in insert}) == 1
     assert registry.get_sample_value("remand_audit_bigquery_refused_rows_total") == 1
+
+
+def test_an_erased_record_is_not_sent_again(server, sink, config):
+    with closing(AuditStore(config)) as store:
+        records = [passed("a", age_s=1), passed("b")]
+        erase(config, store, Subject("event", "event-a"))
+        handler = AuditHandler(config, store, Privacy(config), CollectorRegistry(), sink)
+        for value in map(msgspec.json.encode, records):
+            handler.handle(Record(config.topics.verdicts, 0, 0, None, value, (), 0))
+        handler.tick()
+    assert [row["json"]["event_id"] for row in server.inserts[0]] == ["event-b"]

@@ -57,6 +57,7 @@ def test_the_first_releases_database_is_migrated_with_its_rows(store, database_u
                 index.drop(connection)
         for column in list(steps.columns)[5:]:
             connection.execute(text(f"ALTER TABLE {steps.name} DROP COLUMN {column.name}"))
+        connection.exec_driver_sql("DROP TABLE erasures")
         connection.execute(text(f"UPDATE {database.VERSION_TABLE} SET version_num = '1'"))
     with closing(AuditStore(Config(database_url=database_url))) as upgraded:
         assert upgraded.latest(verdict.verdict_id) == verdict

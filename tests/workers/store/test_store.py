@@ -76,7 +76,7 @@ def test_a_revision_that_no_column_holds_is_a_bad_record(store):
         store.add([passed(revision=2**40)])
 
 
-def test_pruning_deletes_what_is_old_from_every_table(store, monkeypatch):
+def test_pruning_deletes_all_that_is_old_but_labels_and_their_verdicts(store, monkeypatch):
     monkeypatch.setattr(writing, "_PRUNE_BATCH", 2)
     for age_s in (0, 40 * DAY_S):
         verdicts = [failed(f"{age_s}-{n}", age_s=age_s) for n in range(5)]
@@ -87,7 +87,7 @@ def test_pruning_deletes_what_is_old_from_every_table(store, monkeypatch):
             connection.execute(insert(tables.correction_claims).values((name, "p", at)))
             connection.execute(insert(tables.correction_steps).values((name, "e", b"{}", at, None)))
     list(writing.prune(store.engine, time.time() - 30 * DAY_S))
-    kept = {"verdicts": 5, "labels": 1, "corrections": 1, "dead_letters": 1, "tallied": 5}
+    kept = {"verdicts": 6, "labels": 2, "corrections": 1, "dead_letters": 1, "tallied": 5}
     assert counts(store) == kept
     with store.transaction() as connection:
         for table in (tables.correction_claims, tables.correction_steps):

@@ -61,7 +61,8 @@ def count(cells: Iterable[Cell], verdict: str | None = None) -> int:
 
 def read_traffic(connection: Connection, since_s: float, until_s: float = 1e18) -> Traffic:
     """The traffic from the start of the hour that holds `since_s`."""
-    since_s = hour_of(since_s)
+    # Labelled verdicts outlive the counts that they would be weighed against.
+    since_s = max(hour_of(since_s), connection.scalar(select(func.min(tallies.c.hour))) or 0)
     # Labels first: a verdict that arrives between the two reads then can't have one.
     ruled = _read_ruled(connection, verdicts.c.at >= since_s, verdicts.c.at < until_s)
     return Traffic(read_cells(connection, since_s, until_s), ruled)

@@ -1,10 +1,12 @@
 """Where cached verdicts live: Redis, or a bounded map inside the process."""
 
 import logging
+import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Protocol, cast
 
 import redis
@@ -13,12 +15,20 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from remand.schemas.config.root import Config
+from remand.schemas.erasure import Identifiers, read_identifiers
 from remand.schemas.errors import ConfigError, Unavailable
 from remand.workers.review.cache.entry import Entry
 
 _TIMEOUT_S = 0.5
 _REST_S = 2.0
+_SCAN_BATCH = 500
+_HASH = re.compile(r'"([0-9a-f]{64})"')
+# An entry that bears one of the marks of an erasure is refused.
 _PUT_IF_HIGHER = """
+for index = 5, #ARGV do
+    local erased = redis.call('HGET', KEYS[2], ARGV[index])
+    if erased and tonumber(ARGV[4]) <= tonumber(erased) then return end
+end
 local rank = redis.call('HGET', KEYS[1], 'rank')
 if not rank or tonumber(rank) < tonumber(ARGV[1]) then
     redis.call('HSET', KEYS[1], 'rank', ARGV[1], 'value', ARGV[2])
@@ -61,6 +71,13 @@ class MemoryStore:
                     self._entries[entry.key] = entry
 
 
+def _identifiers(value: bytes) -> Identifiers | None:
+    try:
+        return read_identifiers(value)
+    except ValueError:
+        return None
+
+
 def _size(entry: Entry) -> int:
     return len(entry.value)
 
@@ -80,6 +97,7 @@ class RedisStore:
             raise ConfigError(f"`redis_url`: {error}") from None
         self._put = self._client.register_script(_PUT_IF_HIGHER)
         self._prefix = f"{config.topic_prefix}:"
+        self._erased_key = f"{self._prefix}erased"
         self._ttl_s = config.cache.ttl_s
         self._failed_at: float | None = None
 
@@ -90,8 +108,37 @@ class RedisStore:
     def put(self, entries: Sequence[Entry]) -> None:
         with self._attempt(), self._client.pipeline(transaction=False) as batch:
             for entry in entries:
-                self._put([self._prefix + entry.key], [entry.rank, entry.value, self._ttl_s], batch)
+                ids = _identifiers(entry.value)
+                marks = [str(ids.published_s), *ids.marks()] if ids else []
+                keys = [self._prefix + entry.key, self._erased_key]
+                self._put(keys, [entry.rank, entry.value, self._ttl_s, *marks], batch)
             batch.execute()
+
+    def erase(self, marks: dict[str, float], content_hashes: set[str], dry_run: bool) -> int:
+        """Delete and count the entries with these marks or this content. The marks stay."""
+
+        def is_erased(value: bytes) -> bool:
+            if ids := _identifiers(value):
+                return ids.content_hash in content_hashes or not ids.marks().isdisjoint(marks)
+            # A group of similar outputs has their embeddings under their hashes.
+            return not content_hashes.isdisjoint(_HASH.findall(value.decode(errors="replace")))
+
+        with self._attempt():
+            if not dry_run:
+                self._client.hset(self._erased_key, items=[*chain(*marks.items())])
+            doomed = set()
+            for kind in ("verdict", "similar"):
+                keys = self._client.scan_iter(f"{self._prefix}{kind}:*", count=_SCAN_BATCH)
+                while some := list(islice(keys, _SCAN_BATCH)):
+                    batch = self._client.pipeline(transaction=False)
+                    for key in some:
+                        batch.hget(key, "value")
+                    values = zip(some, batch.execute(), strict=True)
+                    if found := [key for key, value in values if value and is_erased(value)]:
+                        doomed.update(found)
+                        if not dry_run:
+                            self._client.delete(*found)
+        return len(doomed)
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+import httpx2
 import openai
 
 from remand.schemas.config.local_checks import GraphSettings
@@ -10,6 +11,7 @@ from remand.workers.review.checks.graphs.amr import read_penman
 from remand.workers.review.checks.graphs.meaning import Meaning
 from remand.workers.review.checks.graphs.parser import ParserUnavailable
 from remand.workers.review.models.openai_headers import own_headers
+from remand.workers.review.models.proxies import HTTPS_ONLY
 
 _INSTRUCTIONS = """\
 You are an Abstract Meaning Representation (AMR) parser. The user sends one sentence as a JSON \
@@ -37,6 +39,7 @@ class ChatParser:
             default_headers=own_headers(api_key),
             timeout=settings.timeout_s,
             max_retries=1,
+            http_client=httpx2.Client(mounts=HTTPS_ONLY),
         )
 
     def parse(self, sentences: Sequence[str]) -> list[Meaning | None]:

@@ -12,6 +12,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_before_delay, wait_
 
 from remand.schemas.config.local_checks import TruthSourceSettings
 from remand.schemas.errors import ConfigError
+from remand.workers.review.models.proxies import HTTPS_ONLY
 
 if TYPE_CHECKING:
     import httpx2
@@ -81,7 +82,7 @@ class TruthSources:
             return await asyncio.to_thread(function, **question)
         import httpx2
 
-        self._client = self._client or httpx2.AsyncClient(timeout=None)
+        self._client = self._client or httpx2.AsyncClient(timeout=None, mounts=HTTPS_ONLY)
         headers = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
         reply = await self._client.post(settings.url, json=question, headers=headers)
         return reply.raise_for_status().json()
