@@ -1,4 +1,4 @@
-"""Google's ADK: a plugin that publishes each final answer, and the referee as an agent."""
+"""Google's ADK: plugins that publish each answer or gate each call, and the referee as an agent."""
 
 from collections.abc import AsyncGenerator
 from threading import Lock
@@ -16,14 +16,17 @@ from google.adk.agents.callback_context import CallbackContext  # noqa: E402
 from google.adk.events import Event, EventActions  # noqa: E402
 from google.adk.models.llm_request import LlmRequest  # noqa: E402
 from google.adk.plugins import BasePlugin  # noqa: E402
+from google.adk.tools.base_tool import BaseTool  # noqa: E402
+from google.adk.tools.tool_context import ToolContext  # noqa: E402
 from google.genai import types  # noqa: E402
 
+from remand.integrations.calls import call_event  # noqa: E402
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Decision, Gate  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, quietly  # noqa: E402
-from remand.schemas.readers.conversation import Conversation, messages_of  # noqa: E402
-from remand.schemas.readers.forms.gemini import without_rewound  # noqa: E402
-from remand.schemas.readers.messages import Message  # noqa: E402
+from remand.schemas.readers.conversation import Conversation, messages_of, plain  # noqa: E402
+from remand.schemas.readers.forms.gemini import OWN_TOOLS, without_rewound  # noqa: E402
+from remand.schemas.readers.messages import Call, Message  # noqa: E402
 
 _RECENT_EVENTS = 500
 # A run that is abandoned never reports its end.
@@ -32,18 +35,9 @@ _EVENT_FIELDS = {"author", "content", "grounding_metadata", "partial"}
 _RULING = "remand_ruling"
 
 
-class RemandPlugin(BasePlugin):
-    """Give to `App(..., plugins=[])`. `to` is a Publisher or a config."""
-
-    def __init__(
-        self,
-        to: Destination = None,
-        *,
-        agent: str | None = None,
-        instructions_as_source: bool = False,
-    ) -> None:
-        super().__init__(name="remand")
-        self._publisher = SafePublisher(to, agent, instructions_as_source)
+class _RequestKeeper(BasePlugin):
+    def __init__(self, name: str) -> None:
+        super().__init__(name=name)
         # For each run, the prompt and tools that each of its agents' models was last sent.
         self._requests: LRUCache[str, dict[str, tuple[Any, Any]]] = LRUCache(_MAX_OPEN_RUNS)
         self._lock = Lock()
@@ -56,15 +50,35 @@ class RemandPlugin(BasePlugin):
             config = llm_request.config
             sent[callback_context.agent_name] = config.system_instruction, config.tools
 
+    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
+        with self._lock:
+            self._requests.pop(invocation_context.invocation_id, None)
+
+    def _sent_for(self, event: Event) -> tuple[Any, Any] | None:
+        with self._lock:
+            return self._requests.get(event.invocation_id, {}).get(event.author)
+
+
+class RemandPlugin(_RequestKeeper):
+    """Give to `App(..., plugins=[])`. `to` is a Publisher or a config."""
+
+    def __init__(
+        self,
+        to: Destination = None,
+        *,
+        agent: str | None = None,
+        instructions_as_source: bool = False,
+    ) -> None:
+        super().__init__(name="remand")
+        self._publisher = SafePublisher(to, agent, instructions_as_source)
+
     async def on_event_callback(
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
         with quietly():
             if _is_answer(event):
-                with self._lock:
-                    sent = self._requests.get(event.invocation_id, {}).get(event.author)
                 self._publisher.publish(
-                    _conversation(invocation_context, event, sent),
+                    _conversation(invocation_context, event, self._sent_for(event)),
                     current_fields(),
                     output=_text(event.content),
                     agent=event.author,
@@ -72,9 +86,34 @@ class RemandPlugin(BasePlugin):
                     conversation_id=invocation_context.session.id,
                 )
 
-    async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
-        with self._lock:
-            self._requests.pop(invocation_context.invocation_id, None)
+
+class GatePlugin(_RequestKeeper):
+    """Give to `App(..., plugins=[])`. A blocked call's result is the gate's feedback."""
+
+    def __init__(self, gate: Gate, *, agent: str | None = None) -> None:
+        super().__init__(name="remand_gate")
+        self._gate = gate
+        self._agent = agent
+
+    async def before_tool_callback(
+        self, *, tool: BaseTool, tool_args: dict[str, Any], tool_context: ToolContext
+    ) -> dict[str, Any] | None:
+        if tool.name in OWN_TOOLS:
+            return None
+        context, call_id = tool_context.get_invocation_context(), tool_context.function_call_id
+        events = reversed(_visible_events(context, context.branch))
+        asking = next(
+            (e for e in events if any(call.id == call_id for call in e.get_function_calls())),
+            Event(author=tool_context.agent_name, invocation_id=context.invocation_id),
+        )
+        event = call_event(
+            _conversation(context, asking, self._sent_for(asking)),
+            Call(call_id, tool.name, plain(tool_args)),
+            agent=self._agent or tool_context.agent_name,
+            conversation_id=context.session.id,
+        )
+        decision = await self._gate.acheck(event)
+        return None if decision.allowed else {"error": decision.feedback}
 
 
 class RefereeAgent(BaseAgent):

@@ -15,6 +15,7 @@ from agents import (  # noqa: E402
     RunHooks,
 )
 
+from remand.integrations.agents_calls import guard_calls  # noqa: E402
 from remand.integrations.agents_runs import Context, Runs, trace_ids  # noqa: E402
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Gate  # noqa: E402
@@ -57,10 +58,11 @@ class RemandHooks(RunHooks[Any]):
             )
 
 
-def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False) -> AnyAgent:
+def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False, calls: bool = False) -> AnyAgent:
     """A copy of the agent with the gate as an output guardrail, and with `screen` an input one.
 
-    A guardrail is shown no tool results, so the copy also has hooks that collect them.
+    With `calls`, the gate also checks each call of a function tool before it runs. A guardrail is
+    shown no tool results, so the copy also has hooks that collect them.
     """
     runs = Runs()
 
@@ -87,6 +89,8 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False) -> AnyAgent:
         input_guardrails=[*agent.input_guardrails, *(screens if screen else ())],
         output_guardrails=[*agent.output_guardrails, OutputGuardrail(review, name="remand")],
     )
+    if calls:
+        guard_calls(copy, gate, runs)
     return copy  # type: ignore[no-any-return]
 
 

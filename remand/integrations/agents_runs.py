@@ -1,6 +1,8 @@
 """What each run of the OpenAI Agents SDK has seen, gathered from its hooks."""
 
 import re
+from copy import copy
+from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
@@ -38,7 +40,7 @@ class _Run:
             # Where the server holds the conversation, the model is sent only what is new.
             messages[:] = earlier + [message for message in messages if message.role != "system"]
 
-    def finish(self, agent: Any) -> Conversation:
+    def finish(self, declared: list[Any]) -> Conversation:
         conversation = self.conversation
         conversation.messages += split_reply(self.reply)[0]
         # A run may end on a tool's result, which no model was then sent.
@@ -49,11 +51,24 @@ class _Run:
             tool.name: {"description": tool.description, "parameters": tool.params_json_schema}
             if isinstance(tool, FunctionTool)
             else {}
-            for tool in agent.tools
+            for tool in declared
         }
         # Those of MCP servers, and of the agents before a handoff, are known only by their calls.
         called: dict[str, Any] = {call.name: {} for call in self.calls.values()}
         conversation.set_tools([{"name": name, **tool} for name, tool in (called | tools).items()])
+        return conversation
+
+    def so_far(self, declared: list[Any]) -> Conversation:
+        """A copy of the conversation, up to the calls that have yet to return."""
+        run = copy(self)
+        run.conversation = copy(self.conversation)
+        run.conversation.messages = [
+            replace(m, parts=[*m.parts]) for m in self.conversation.messages
+        ]
+        conversation = run.finish(declared)
+        parts = split_reply(self.reply)[1].parts
+        pending: list[Part] = [p for p in parts if isinstance(p, Call) and p.id not in self.results]
+        conversation.messages.append(Message("assistant", pending))
         return conversation
 
     def _as_returned(self, part: Part) -> Part:
@@ -101,12 +116,21 @@ class Runs:
             if run := self._by_call.pop((id(context.usage), call_id, context.tool_arguments), None):
                 run.results[call_id] = result(call_id, tool.name, plain(returned))
 
+    def before_call(self, context: ToolContext[Any], declared: list[Any]) -> Conversation:
+        run = self._by_call.get((id(context.usage), context.tool_call_id, context.tool_arguments))
+        if run is None:
+            # A run that is resumed after an approval has called no hook yet.
+            run = _Run()
+            run.set_prompt(context.turn_input, None)
+            run.conversation.partial = ["/history"]
+        return run.so_far(declared)
+
     def take(self, context: Context, agent: Any) -> Conversation:
         run = self._runs.pop(self._owner(context), None)
         if run is None:
             run = _Run()
             run.set_prompt(context.turn_input, None)
-        return run.finish(agent)
+        return run.finish(agent.tools)
 
     def _owner(self, context: Context) -> Context:
         owner = self._by_input.get(id(context.turn_input))

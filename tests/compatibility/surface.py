@@ -20,11 +20,12 @@ ROOT = Path(__file__).parents[2]
 RECORDED = Path(__file__).with_name("surface.txt")
 PUBLIC = {
     "remand": remand.__all__,
-    "remand.integrations.adk": ["RemandPlugin", "RefereeAgent"],
+    "remand.integrations.adk": ["RemandPlugin", "GatePlugin", "RefereeAgent"],
     "remand.integrations.agents": ["RemandHooks", "guarded"],
     "remand.integrations.anthropic": ["watch"],
     "remand.integrations.gate": ["Gate"],
     "remand.integrations.langchain": ["RemandCallback"],
+    "remand.integrations.langchain_gate": ["GateMiddleware"],
     "remand.integrations.openai": ["watch"],
     "remand.rules.check": ["Check", "Finding", "Undecided"],
 }

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
 from remand.integrations.gate.decision import Answer, Decision
-from remand.integrations.gate.events import EventLike, GateReader, ReadEvent
+from remand.integrations.gate.events import CALL_BLOCKED, EventLike, GateReader, ReadEvent
 from remand.integrations.gate.tries import Tries
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import ConfigSource
@@ -31,7 +31,6 @@ __all__ = ["Answer", "Decision", "Gate"]
 logger = logging.getLogger(__name__)
 
 _SKIPPED = ("deadline", "internal_error")
-_CALL_BLOCKED = "The call was blocked and did not run. Do not tell the user that it did."
 
 
 class Gate:
@@ -156,7 +155,7 @@ class Gate:
             _log(event, verdict.shadow, "FAIL", reason)
             suggestion = verdict.suggestion or ("Correct the call." if is_call else None)
             told = write_feedback(verdict.issues, verdict.evidence_spans, suggestion, reason)
-            told = f"{told}\n{_CALL_BLOCKED}" if is_call else told
+            told = f"{CALL_BLOCKED}\n{told}" if is_call else told
             return Decision(allowed=verdict.shadow, reason=reason, verdict=verdict, feedback=told)
         is_skipped = read.refusal is not None or reason in _SKIPPED
         detail = str(read.refusal or reason)
@@ -167,7 +166,7 @@ class Gate:
         allowed = verdict.shadow or (self._allow_inconclusive and not has_fault)
         _log(event, allowed, "INCONCLUSIVE", detail)
         told = f"The {'call' if is_call else 'answer'} could not be checked: {detail}."
-        told = f"{told}\n{_CALL_BLOCKED}" if is_call and not allowed else told
+        told = f"{CALL_BLOCKED}\n{told}" if is_call and not allowed else told
         shown = None if is_skipped else verdict
         return Decision(allowed=allowed, reason=reason, verdict=shown, feedback=told)
 

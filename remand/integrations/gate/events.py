@@ -10,17 +10,20 @@ from msgspec.structs import replace
 
 from remand.schemas.config.input import Limits
 from remand.schemas.config.root import Config
-from remand.schemas.content import tool_calls
+from remand.schemas.content import as_text, tool_calls
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event, given_fields
 from remand.schemas.json_values import encode_loosely
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.loose_fields import ALIASES
+from remand.schemas.readers.requests import TRANSCRIPT_KEYS
 
 EventLike = Event | Mapping[str, Any] | bytes
 
+CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
+
 _OWN_FIELDS = frozenset(Event.__struct_fields__)
-_OTHER_FIELDS = frozenset({"messages", "system", *ALIASES})
+_OTHER_FIELDS = frozenset({"messages", "system", "instructions", *ALIASES, *TRANSCRIPT_KEYS})
 _ANSWER_FIELDS = ("output", "tool_calls", "candidates", "candidate_responses")
 # These say that there is no answer, and so nothing that a rule could have caught.
 _EMPTY = ("nothing_to_review", "null_value")
@@ -64,7 +67,7 @@ class GateReader:
         except BadRecord as refusal:
             event_or_none = None if refusal.cause in _EMPTY else self._salvage(given, event_id)
             return ReadEvent(event_or_none, refusal=refusal)
-        return ReadEvent(_before_its_calls(event), len(msgspec.json.encode(event)))
+        return ReadEvent(_prepared(event), len(msgspec.json.encode(event)))
 
     def _salvage(self, given: EventLike, event_id: str) -> Event | None:
         for part in self._ever_less(given):
@@ -73,7 +76,7 @@ class GateReader:
                 limits = self._config.limits
                 roomy = Limits(max(size, limits.event_bytes), limits.nesting, size, size)
                 reader = EventReader(self._config.input, roomy)
-                return _before_its_calls(reader.read(part, event_id))
+                return _prepared(reader.read(part, event_id))
         return None
 
     def _ever_less(self, given: EventLike) -> Iterator[EventLike]:
@@ -96,6 +99,26 @@ class GateReader:
         with suppress(RecursionError, TypeError):
             text = encode_loosely(reviewed).decode()
             yield Event(**names, output=text, stage="input" if is_request else "output")
+
+
+def _prepared(event: Event) -> Event:
+    return _before_its_calls(_without_feedback(event))
+
+
+def _without_feedback(event: Event) -> Event:
+    """Feedback quotes a blocked call's arguments, and as a result would vouch for the next try."""
+
+    def is_feedback(message: Any) -> bool:
+        is_result = isinstance(message, dict) and message.get("role") == "tool"
+        return is_result and CALL_BLOCKED in as_text(message.get("content"))
+
+    sources = [
+        replace(source, text=CALL_BLOCKED, is_error=True) if CALL_BLOCKED in source.text else source
+        for source in event.sources
+    ]
+    blocked = {"content": CALL_BLOCKED, "is_error": True}
+    history = [message | blocked if is_feedback(message) else message for message in event.history]
+    return replace(event, sources=sources, history=history)
 
 
 def _before_its_calls(event: Event) -> Event:
