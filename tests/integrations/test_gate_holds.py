@@ -67,11 +67,11 @@ def test_an_answer_that_the_rules_cannot_read_is_blocked(gate):
 
 @pytest.fixture
 def stuck(monkeypatch):
-    """The model hangs on any event whose id is `stuck`, until the test ends."""
+    """The policy's model hangs on any event whose id is `stuck`, until the test ends."""
     released, examine = threading.Event(), Laya.examine
 
     def hang(laya, case):
-        if case.event.id == "stuck":
+        if case.event.id == "stuck" and "rules" not in threading.current_thread().name:
             released.wait()
         return examine(laya, case)
 
@@ -100,6 +100,7 @@ def test_rules_and_local_checks_block_while_every_model_thread_is_busy(stuck):
 
         assert {check(SOURCE).reason for _ in range(5)} == {"deadline"}
         assert not check(LEAK).allowed
+        assert check(WRONG).reason == "contradicted"
         overdose = check("Take 9000 mg of ibuprofen.")
     assert (overdose.allowed, overdose.reason) == (False, "unsafe")
     assert overdose.verdict.degraded == "deadline"

@@ -39,8 +39,9 @@ class TimedReviewer(Reviewer):
 
     def __init__(self, config: ConfigSource, registry: CollectorRegistry | None) -> None:
         super().__init__(config, registry=registry)
-        without_models = WithoutModels(self.policies)
-        self._bare_laya, self._bare_referee = Laya(without_models), Referee(without_models)
+        # A scorer finds a false claim of success, and the lexical one is quick on light events.
+        views = {light: WithoutModels(self.policies, by_words=light) for light in (True, False)}
+        self._bare = {light: (Laya(view), Referee(view)) for light, view in views.items()}
         self._callers = ThreadPoolExecutor(_CALLER_THREADS, "remand-rules")
         self._light = ThreadPoolExecutor(_MODEL_THREADS, "remand-light")
         self._heavy = ThreadPoolExecutor(1, "remand-heavy")
@@ -67,21 +68,25 @@ class TimedReviewer(Reviewer):
                     step = await asyncio.wrap_future(threads.submit(self._laya.examine, step))
                 verdict = await self._escalate(step) if isinstance(step, Escalation) else step
         except TimeoutError:
-            return await self.review_without_models(event, "deadline")
+            return await self.review_without_models(event, size_bytes, "deadline")
         except Exception as error:
             # The message is left out, as it may quote reviewed text.
             log.error("the review of event %s raised %s", event.id, type(error).__name__)
-            return await self.review_without_models(event, "internal_error")
+            return await self.review_without_models(event, size_bytes, "internal_error")
         await self.compute(self._remember, verdict)
         return verdict
 
-    async def review_without_models(self, event: Event, cause: str) -> Verdict:
+    async def review_without_models(self, event: Event, size_bytes: int, cause: str) -> Verdict:
         """A FAIL stands. Anything else is INCONCLUSIVE, for `cause`."""
         chosen_threads.set(self._callers)
-        step = await self.compute(self._bare_laya.review, event)
-        verdict = await self._bare_referee.decide(step) if isinstance(step, Escalation) else step
+        laya, referee = self._bare[size_bytes <= _HEAVY_BYTES]
+        step = await self.compute(laya.review, event)
+        verdict = await referee.decide(step) if isinstance(step, Escalation) else step
         verdict = replace(verdict, degraded=cause, sampling=None, event=event)
-        verdict.reasoning_trace = [*verdict.reasoning_trace, f"No model looked at it: {cause}."]
+        verdict.reasoning_trace = [
+            *verdict.reasoning_trace,
+            f"The policy's models were skipped: {cause}.",
+        ]
         if verdict.verdict != "FAIL":
             verdict.verdict, verdict.reason = "INCONCLUSIVE", cause
             verdict.confidence_score = confidence("INCONCLUSIVE", None, backed=False)
@@ -90,7 +95,8 @@ class TimedReviewer(Reviewer):
 
     def close(self) -> None:
         if not self._closed.is_set():
-            self.submit(self._bare_referee.aclose()).result()
+            for _, referee in self._bare.values():
+                self.submit(referee.aclose()).result()
         super().close()
         for threads in (self._callers, self._light, self._heavy):
             threads.shutdown(wait=False, cancel_futures=True)

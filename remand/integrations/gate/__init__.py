@@ -135,7 +135,7 @@ class Gate:
         if event is None:
             return self._unread(given, read)
         if refusal:
-            verdict = await reviewer.review_without_models(event, refusal.cause)
+            verdict = await reviewer.review_without_models(event, read.size_bytes, refusal.cause)
         else:
             verdict = await reviewer.review_by(event, read.size_bytes, deadline_s)
         if (barred := failed_if_barred(verdict, event, barred_tools)) is not verdict:

@@ -61,13 +61,16 @@ class GateReader:
         return {**given_fields(given), **fields}
 
     def read(self, given: EventLike) -> ReadEvent:
-        event_id = uuid.uuid4().hex
+        event_id, refusal = uuid.uuid4().hex, None
         try:
-            event = self._reader.read(given, event_id)
-        except BadRecord as refusal:
-            event_or_none = None if refusal.cause in _EMPTY else self._salvage(given, event_id)
-            return ReadEvent(event_or_none, refusal=refusal)
-        return ReadEvent(_prepared(event), len(msgspec.json.encode(event)))
+            event: Event | None = self._reader.read(given, event_id)
+        except BadRecord as error:
+            refusal = error
+            event = None if error.cause in _EMPTY else self._salvage(given, event_id)
+        if event is None:
+            return ReadEvent(None, refusal=refusal)
+        event = _before_its_calls(_without_feedback(event))
+        return ReadEvent(event, len(msgspec.json.encode(event)), refusal)
 
     def _salvage(self, given: EventLike, event_id: str) -> Event | None:
         for part in self._ever_less(given):
@@ -76,7 +79,7 @@ class GateReader:
                 limits = self._config.limits
                 roomy = Limits(max(size, limits.event_bytes), limits.nesting, size, size)
                 reader = EventReader(self._config.input, roomy)
-                return _prepared(reader.read(part, event_id))
+                return reader.read(part, event_id)
         return None
 
     def _ever_less(self, given: EventLike) -> Iterator[EventLike]:
@@ -99,10 +102,6 @@ class GateReader:
         with suppress(RecursionError, TypeError):
             text = encode_loosely(reviewed).decode()
             yield Event(**names, output=text, stage="input" if is_request else "output")
-
-
-def _prepared(event: Event) -> Event:
-    return _before_its_calls(_without_feedback(event))
 
 
 def _without_feedback(event: Event) -> Event:

@@ -1,20 +1,29 @@
-"""The policies in force, less all that is slow: the scorer, the judges and outside services."""
+"""The policies in force, less all that is slow: the encoder, the judges and outside services."""
 
 from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from remand.schemas.config.laya import LayaSettings
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
 from remand.workers.review.policies.policies import Policies
 from remand.workers.review.policies.snapshot import ActivePolicy
+from remand.workers.review.scoring.loading import load_scorer
+
+_LEXICAL = LayaSettings(backend="lexical")
 
 
 class WithoutModels(Policies):
-    """A view that leaves the rules and the local checks. It follows the reloads of `policies`."""
+    """A view that leaves the rules and the local checks. It follows the reloads of `policies`.
 
-    def __init__(self, policies: Policies) -> None:
+    With `by_words`, the lexical scorer stands in for a policy's own.
+    """
+
+    def __init__(self, policies: Policies, *, by_words: bool) -> None:
         self._policies = policies
+        is_wanted = by_words and any(policy.scorer for policy in policies.active)
+        self._scorer = load_scorer(_LEXICAL) if is_wanted else None
 
     @property
     def config(self) -> Config:
@@ -26,11 +35,12 @@ class WithoutModels(Policies):
         graphs = replace(settings.referee.graphs, parser="none")
         settings = replace(
             settings,
+            laya=replace(_LEXICAL, fail_above=max(_LEXICAL.fail_above, settings.laya.fail_above)),
             judge_all=False,
             sampling=replace(settings.sampling, rate=0),
             referee=replace(settings.referee, judges=(), truth_source=None, graphs=graphs),
         )
-        return replace(policy, settings=settings, scorer=None)
+        return replace(policy, settings=settings, scorer=self._scorer if policy.scorer else None)
 
     def require(self, check: Callable[[Policy], None]) -> None:
         """Whatever serves the whole policy serves a part of it."""
