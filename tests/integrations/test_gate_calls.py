@@ -6,7 +6,7 @@ import json
 import pytest
 
 from remand.integrations.gate import Gate
-from remand.integrations.gate.events import CALL_BLOCKED
+from remand.integrations.gate.history import CALL_BLOCKED
 
 SYSTEM = "You serve the shop of Anna Weber."
 ASKED = "Please refund order A-1042."
@@ -167,5 +167,5 @@ def test_a_blocked_call_never_runs_and_the_next_one_does(run, agent_model, monke
     assert (first.query, first.sources, len(first.history)) == (ASKED, [], 1)
     assert SYSTEM in first.history[0]["content"]
     assert '"note"' in json.dumps(first.tools)
-    assert len(second.history) == 2
+    assert len(second.history) == 2 and "postgres" not in str(second)
     assert [(source.text, source.is_error) for source in second.sources] == [(CALL_BLOCKED, True)]

@@ -65,6 +65,15 @@ def test_an_answer_that_the_rules_cannot_read_is_blocked(gate):
     assert not gate.check(output=nested("Yes.", 100_000)).allowed
 
 
+@pytest.mark.parametrize("step", ["admit", "examine"])
+def test_a_review_that_breaks_down_still_has_its_rules(gate, monkeypatch, step):
+    monkeypatch.setattr(Laya, step, lambda *_: 1 / 0)
+    clean = gate.check(output=f"{SOURCE} {step}", sources=[SOURCE])
+    assert (clean.allowed, clean.reason) == (True, "internal_error")
+    leak = gate.check(output=LEAK, sources=[SOURCE])
+    assert not leak.allowed and "k7Qz2mVx9w" not in str(leak)
+
+
 @pytest.fixture
 def stuck(monkeypatch):
     """The policy's model hangs on any event whose id is `stuck`, until the test ends."""

@@ -13,6 +13,7 @@ from prometheus_client import CollectorRegistry
 from remand.schemas.config.load import ConfigSource
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
+from remand.schemas.times import format_time
 from remand.schemas.verdict import Verdict
 from remand.workers.review.checks.cpu import chosen_threads
 from remand.workers.review.confidence import confidence
@@ -21,6 +22,7 @@ from remand.workers.review.masking import mask_verdict
 from remand.workers.review.policies.without_models import WithoutModels
 from remand.workers.review.referee.referee import Referee
 from remand.workers.review.reviewer import Reviewer
+from remand.workers.review.verdicts import open_verdict
 
 T = TypeVar("T")
 
@@ -57,12 +59,12 @@ class TimedReviewer(Reviewer):
     async def review_by(self, event: Event, size_bytes: int, deadline_s: float) -> Verdict:
         """`deadline_s` is a time on the monotonic clock."""
         self._patterns.count(event.agent)
-        step = await self.compute(self._laya.admit, event, None, time.time())
-        if isinstance(step, Verdict):
-            return step
         threads = self._heavy if size_bytes > _HEAVY_BYTES else self._light
         chosen_threads.set(threads)
         try:
+            step = await self.compute(self._laya.admit, event, None, time.time())
+            if isinstance(step, Verdict):
+                return step
             async with asyncio.timeout(deadline_s - time.monotonic()):
                 if isinstance(step, Pending):
                     step = await asyncio.wrap_future(threads.submit(self._laya.examine, step))
@@ -70,8 +72,7 @@ class TimedReviewer(Reviewer):
         except TimeoutError:
             return await self.review_without_models(event, size_bytes, "deadline")
         except Exception as error:
-            # The message is left out, as it may quote reviewed text.
-            log.error("the review of event %s raised %s", event.id, type(error).__name__)
+            _log_error(event, error)
             return await self.review_without_models(event, size_bytes, "internal_error")
         await self.compute(self._remember, verdict)
         return verdict
@@ -79,9 +80,11 @@ class TimedReviewer(Reviewer):
     async def review_without_models(self, event: Event, size_bytes: int, cause: str) -> Verdict:
         """A FAIL stands. Anything else is INCONCLUSIVE, for `cause`."""
         chosen_threads.set(self._callers)
-        laya, referee = self._bare[size_bytes <= _HEAVY_BYTES]
-        step = await self.compute(laya.review, event)
-        verdict = await referee.decide(step) if isinstance(step, Escalation) else step
+        verdict = None
+        for by_words in (True, False) if size_bytes <= _HEAVY_BYTES else (False,):
+            verdict = verdict or await self._review_bare(event, *self._bare[by_words])
+        # Even the local checks broke down.
+        verdict = verdict or await self.compute(self._by_rules, event)
         verdict = replace(verdict, degraded=cause, sampling=None, event=event)
         verdict.reasoning_trace = [
             *verdict.reasoning_trace,
@@ -93,6 +96,24 @@ class TimedReviewer(Reviewer):
         policy = self.policies.named(event.agent, verdict.policy_name)
         return await self.compute(mask_verdict, verdict, event, policy)
 
+    async def _review_bare(self, event: Event, laya: Laya, referee: Referee) -> Verdict | None:
+        try:
+            step = await self.compute(laya.review, event)
+            return await referee.decide(step) if isinstance(step, Escalation) else step
+        except Exception as error:
+            _log_error(event, error)
+            return None
+
+    def _by_rules(self, event: Event) -> Verdict:
+        policy = self.policies.choose(event)
+        verdict = open_verdict(event, policy, None)
+        verdict.timestamp = format_time(time.time())
+        for candidate in range(len(event.candidates)) or [None]:
+            if (report := policy.rules.apply(event, candidate)).rejected:
+                verdict.verdict, verdict.reason = "FAIL", "rule"
+                verdict.issues, verdict.triggered_rules = report.issues, report.triggered
+        return verdict
+
     def close(self) -> None:
         if not self._closed.is_set():
             for _, referee in self._bare.values():
@@ -100,3 +121,8 @@ class TimedReviewer(Reviewer):
         super().close()
         for threads in (self._callers, self._light, self._heavy):
             threads.shutdown(wait=False, cancel_futures=True)
+
+
+def _log_error(event: Event, error: Exception) -> None:
+    # The message is left out, as it may quote reviewed text.
+    log.error("the review of event %s raised %s", event.id, type(error).__name__)

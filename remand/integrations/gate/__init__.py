@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
 from remand.integrations.gate.decision import Answer, Decision
-from remand.integrations.gate.events import CALL_BLOCKED, EventLike, GateReader, ReadEvent
+from remand.integrations.gate.events import EventLike, GateReader, ReadEvent
+from remand.integrations.gate.history import CALL_BLOCKED
 from remand.integrations.gate.tries import Tries
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import ConfigSource

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from remand.integrations.gate.history import before_its_calls, without_blocked_arguments
 from remand.schemas.config.input import Limits
 from remand.schemas.config.root import Config
-from remand.schemas.content import as_text, tool_calls
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event, given_fields
 from remand.schemas.json_values import encode_loosely
@@ -19,8 +19,6 @@ from remand.schemas.readers.loose_fields import ALIASES
 from remand.schemas.readers.requests import TRANSCRIPT_KEYS
 
 EventLike = Event | Mapping[str, Any] | bytes
-
-CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
 
 _OWN_FIELDS = frozenset(Event.__struct_fields__)
 _OTHER_FIELDS = frozenset({"messages", "system", "instructions", *ALIASES, *TRANSCRIPT_KEYS})
@@ -69,7 +67,7 @@ class GateReader:
             event = None if error.cause in _EMPTY else self._salvage(given, event_id)
         if event is None:
             return ReadEvent(None, refusal=refusal)
-        event = _before_its_calls(_without_feedback(event))
+        event = before_its_calls(without_blocked_arguments(event))
         return ReadEvent(event, len(msgspec.json.encode(event)), refusal)
 
     def _salvage(self, given: EventLike, event_id: str) -> Event | None:
@@ -102,60 +100,3 @@ class GateReader:
         with suppress(RecursionError, TypeError):
             text = encode_loosely(reviewed).decode()
             yield Event(**names, output=text, stage="input" if is_request else "output")
-
-
-def _without_feedback(event: Event) -> Event:
-    """Feedback quotes a blocked call's arguments, and as a result would vouch for the next try."""
-
-    def is_feedback(message: Any) -> bool:
-        is_result = isinstance(message, dict) and message.get("role") == "tool"
-        return is_result and CALL_BLOCKED in as_text(message.get("content"))
-
-    sources = [
-        replace(source, text=CALL_BLOCKED, is_error=True) if CALL_BLOCKED in source.text else source
-        for source in event.sources
-    ]
-    blocked = {"content": CALL_BLOCKED, "is_error": True}
-    history = [message | blocked if is_feedback(message) else message for message in event.history]
-    return replace(event, sources=sources, history=history)
-
-
-def _before_its_calls(event: Event) -> Event:
-    """The history up to the call under review, which would otherwise seem to repeat itself.
-
-    A caller usually adds the model's message to its transcript before it runs the calls in it.
-    """
-    if event.stage != "tool_call" or not event.tool_calls:
-        return event
-    for place in reversed(range(len(event.history))):
-        message = event.history[place]
-        if not isinstance(message, dict) or message.get("role") != "assistant":
-            continue
-        key = "tool_calls" if message.get("tool_calls") else "content"
-        entries = message[key] if isinstance(message.get(key), list) else []
-        for index, entry in enumerate(entries):
-            if isinstance(entry, dict) and _is_pending(entry, event):
-                earlier = [{**message, key: entries[:index]}] if index else []
-                history = [*event.history[:place], *earlier, *event.history[place + 1 :]]
-                return replace(event, history=history)
-        break
-    return event
-
-
-def _is_pending(entry: dict[str, Any], event: Event) -> bool:
-    """Whether this entry of the history is the call under review, and has no result."""
-    call, entry_id = event.tool_calls[0], entry.get("id")
-    results = [source.source_id for source in event.sources]
-    results += [m.get("tool_call_id") for m in event.history if isinstance(m, dict)]
-    if entry_id and entry_id in results:
-        return False
-    if call_id := call.get("call_id") or call.get("id"):
-        return bool(entry_id == call_id)
-    earlier, present = tool_calls(Event(tool_calls=[entry, call]))
-    return earlier.name == present.name and _value(earlier.arguments) == _value(present.arguments)
-
-
-def _value(arguments: Any) -> Any:
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
-    return arguments
