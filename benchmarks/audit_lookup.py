@@ -79,7 +79,7 @@ def full_scans(store, id):
     """The steps, in the plans of a story's queries, that read a whole table or index."""
     found = plans(store, read_story, id)
     if store.engine.dialect.name == "sqlite":
-        return [step for step in found if re.match(r"SCAN [a-z]", step)]
+        return [step for step in found if re.match(r"SCAN (?!anon_)[a-z]", step)]
     return [step for plan in found for step in _unbounded(plan)]
 
 

@@ -96,6 +96,7 @@ class Label(Struct, kw_only=True):
     reviewer: str | None = None
     note: str | None = None
     queue: str | None = None
+    winner: int | None = None
     timestamp: str
 
 

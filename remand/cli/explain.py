@@ -1,4 +1,4 @@
-"""`remand explain ID`: the whole story of a verdict, an event or a trace."""
+"""`remand explain ID`: the whole story of a verdict, event, trace or conversation."""
 
 import argparse
 import sys
@@ -13,7 +13,7 @@ from remand.workers.store.story import read_story
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="an event, verdict or trace id")
+    parser.add_argument("id", metavar="ID", help="an event, verdict, trace or conversation id")
     parser.add_argument("--json", action="store_true", help="print the whole records, as JSON")
 
 

@@ -7,18 +7,10 @@ from contextlib import closing
 
 from remand.cli.time_range import add_time_range
 from remand.operations.explain import describe_origin, printable
-from remand.operations.redrive import Choice, redrive
+from remand.operations.redrive import LEFT, Choice, redrive
 from remand.schemas.config.load import load_config
 from remand.workers.store.store import AuditStore
 
-_LEFT = {
-    "sent_before": "already sent by an earlier run",
-    "failed_again": "failed again after a redrive; --again sends them once more",
-    "not_an_input": "not from an input, so other subscribers would get them twice",
-    "unreadable": "with no record in them to send",
-    "gone": "cut short or masked, and the original is no longer on its topic",
-    "too_large": "too large for stream.record_bytes",
-}
 _NAMED = ("gone", "too_large")
 
 
@@ -45,11 +37,11 @@ def run(args: argparse.Namespace) -> int:
                 causes[letter.cause] += 1
             elif letter and state in _NAMED:
                 place = printable(describe_origin(letter.position))
-                print(f"remand: can't send {place}: {_LEFT[state]}", file=sys.stderr)
+                print(f"remand: can't send {place}: {LEFT[state]}", file=sys.stderr)
     by_cause = ", ".join(f"{total:,} {printable(cause)}" for cause, total in causes.most_common())
     sent = f"{'Would send' if args.dry_run else 'Sent'} {states['sent']:,}"
     print(f"{sent} of {states.total():,} dead letters{': ' if causes else ''}{by_cause}.")
-    for state, meaning in _LEFT.items():
+    for state, meaning in LEFT.items():
         if states[state]:
             print(f"Left {states[state]:,}: {meaning}.")
     return 1 if any(states[state] for state in _NAMED) else 0

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from remand.operations.spans import as_text, quoted_issues
 from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Origin, Verdict
-from remand.workers.store.story import MAX_CASES, Case, Story
+from remand.workers.store.story import MAX_CASES, Case, Story, timeline
 
 Fact = tuple[str, str | None]
 
@@ -73,6 +74,7 @@ def _case_facts(case: Case) -> Iterator[Fact]:
     first = case.first
     yield "verdict id", first.verdict_id
     yield "trace id", first.trace_id
+    yield "part of", first.conversation_id and f"conversation {first.conversation_id}"
     yield "origin", describe_origin(first.origin) if first.origin else None
     if event := first.event:
         yield "query", event.query and _cut(event.query)
@@ -80,19 +82,26 @@ def _case_facts(case: Case) -> Iterator[Fact]:
         yield "tool calls", _cut(as_text(event.tool_calls)) if event.tool_calls else None
     else:
         yield "output", "not kept: " + ("too large" if first.truncated else "a plain PASS")
-    for verdict in case.revisions:
-        summary = f"{verdict.verdict} by {verdict.tier} at {verdict.timestamp}"
-        yield f"revision {verdict.revision}", ", ".join([summary, *traits(verdict)])
-        if verdict.tier != "human":
-            yield from _grounds(verdict)
-    for label in case.labels:
-        note = f": {_cut(label.note)}" if label.note else ""
-        yield "label", f"{label.label} from {label.reviewer or 'a person'}{note}"
-    for step in case.corrections:
-        reason = f" ({step.reason})" if step.reason else ""
-        yield "correction", f"{step.status}{reason}, attempt {step.attempt}, at {step.timestamp}"
-        if step.final_output is not None:
-            yield "final", _cut(as_text(step.final_output))
+    for step in timeline([case]):
+        yield from _step_facts(step.record)
+
+
+def _step_facts(record: Verdict | Label | Correction) -> Iterator[Fact]:
+    if isinstance(record, Verdict):
+        summary = f"{record.verdict} by {record.tier} at {record.timestamp}"
+        yield f"revision {record.revision}", ", ".join([summary, *traits(record)])
+        if record.tier != "human":
+            yield from _grounds(record)
+    elif isinstance(record, Label):
+        note = f": {_cut(record.note)}" if record.note else ""
+        ruling = f"{record.label} by human at {record.timestamp}"
+        yield f"revision {record.revision}", ruling
+        yield "label", f"{record.label} from {record.reviewer or 'a person'}{note}"
+    else:
+        what = f"{record.status} ({record.reason})" if record.reason else record.status
+        yield "correction", f"{what}, attempt {record.attempt}, at {record.timestamp}"
+        if record.final_output is not None:
+            yield "final", _cut(as_text(record.final_output))
 
 
 def _grounds(verdict: Verdict) -> Iterator[Fact]:
@@ -105,7 +114,7 @@ def _grounds(verdict: Verdict) -> Iterator[Fact]:
         yield "", quote and f'{issue.path}{offsets} "{_cut(quote)}"'
     for span in verdict.evidence_spans:
         name = " ".join(filter(None, (span.source_id, span.chunk_id)))
-        name = name or f"/sources/{span.source_index}"
+        name = name or span.place or "unplaced"
         yield "evidence", f'{name} {span.start}-{span.end} "{_cut(span.text)}"'
     for index, candidate in enumerate(verdict.candidates):
         won = ", the winner" if index == verdict.winner else ""
@@ -118,6 +127,7 @@ def _grounds(verdict: Verdict) -> Iterator[Fact]:
     for call in verdict.judge_calls:
         scores = "".join(f", {name} {score:.2f}" for name, score in call.scores.items())
         yield "judge", f"{call.judge}: {call.result} in {call.latency_ms:.0f} ms{scores}"
+    yield "criteria", ", ".join(f"{name} {score:g}" for name, score in verdict.criteria.items())
     yield "cost", describe_cost(verdict)
     yield "spot check", describe_sampling(verdict)
     yield "unreviewed", ", ".join(verdict.unreviewed)

@@ -54,6 +54,8 @@ class Exporter:
             row = msgspec.to_builtins(event)
             row |= {"label": label, "label_source": "people" if ruled else "judge"}
             row["group"] = _group(event, verdict)
+            if label == "PASS" and verdict.winner is not None:
+                row["winner"] = verdict.winner
             if label == verdict.verdict == "FAIL" and (spans := _spans(verdict)):
                 row["label_spans"] = spans
             yield row
@@ -122,7 +124,19 @@ def _read(
     rows = rows.order_by(verdicts.c.at, verdicts.c.verdict_id).execution_options(yield_per=200)
     with connection.execute(rows) as result:
         for body, label in result:
-            yield read_verdict(body), label
+            verdict = read_verdict(body)
+            if label == "PASS" and verdict.candidates:
+                verdict.winner = _peoples_winner(connection, verdict)
+                # An earlier release let a person pass rivals without saying which was right.
+                if verdict.winner is None:
+                    continue
+            yield verdict, label
+
+
+def _peoples_winner(connection: Connection, first: Verdict) -> int | None:
+    revisions = select(verdicts.c.body).where(verdicts.c.verdict_id == first.verdict_id)
+    latest = revisions.order_by(verdicts.c.revision.desc()).limit(1)
+    return read_verdict(connection.scalars(latest).one()).winner
 
 
 def _group(event: Event, verdict: Verdict) -> str:

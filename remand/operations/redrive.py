@@ -29,13 +29,28 @@ _BATCH_LETTERS = 200
 _BATCH_BYTES = 16 * 1024 * 1024
 
 
+# Why a letter was not sent, by its state.
+LEFT = {
+    "sent_before": "already sent by an earlier run",
+    "failed_again": "failed again after a redrive; --again sends them once more",
+    "not_an_input": "not from an input, so other subscribers would get them twice",
+    "unreadable": "with no record in them to send",
+    "gone": "cut short or masked, and the original is no longer on its topic",
+    "too_large": "too large for stream.record_bytes",
+}
+
+
 class Choice(NamedTuple):
-    """Which letters to send. `again` includes those whose record was redriven and failed anew."""
+    """Which letters to send. `again` includes those whose record was redriven and failed anew.
+
+    With `letter_ids`, only those are sent, and the reading stops once all have been seen.
+    """
 
     causes: tuple[str, ...] = ()
     since_s: float | None = None
     until_s: float | None = None
     again: bool = False
+    letter_ids: frozenset[str] = frozenset()
 
 
 class Result(NamedTuple):
@@ -53,6 +68,7 @@ def redrive(
     config: Config, store: AuditStore, choice: Choice, *, dry_run: bool = False
 ) -> Iterator[Result]:
     cluster = ClusterInfo(config)
+    unseen = set(choice.letter_ids)
     with Sender(config, timeout_s=10) as sender:
         records = scan(config, config.topics.dead_letters, choice.since_s, choice.until_s)
         for batch in _batches(records):
@@ -63,6 +79,9 @@ def redrive(
                 for letter in letters
                 if letter and (not choice.causes or letter.cause in choice.causes)
             }
+            if choice.letter_ids:
+                chosen = {key: chosen[key] for key in chosen.keys() & unseen}
+                unseen -= chosen.keys()
             with store.transaction() as connection:
                 done = select(redrives.c.letter_id).where(redrives.c.letter_id.in_(chosen))
                 sent_before = set(connection.scalars(done))
@@ -77,6 +96,8 @@ def redrive(
                     ready[key] = plan
             sent = set(ready) if dry_run or not ready else _send_once(store, sender, ready)
             yield from (Result("sent" if k in sent else "sent_before", chosen[k]) for k in ready)
+            if choice.letter_ids and not unseen:
+                return
 
 
 def _send_once(store: AuditStore, sender: Sender, ready: dict[str, Output]) -> set[str]:

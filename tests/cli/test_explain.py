@@ -1,8 +1,9 @@
 import json
+import re
 
 from remand.cli import main
 from remand.schemas.verdict import Cost, JudgeCall
-from tests.support import audit
+from tests.support import audit, traffic
 from tests.support.audit import correction, event, failed, label, letter, passed
 
 
@@ -63,3 +64,11 @@ def test_a_dead_letter_is_found_by_its_events_id_and_an_unknown_id_is_not(tmp_pa
     assert "DEAD LETTER (nothing_to_review)" in capsys.readouterr().out
     assert main(["explain", "e-10", "--config", path]) == 1
     assert "remand.db has the id e-10" in capsys.readouterr().err
+
+
+def test_a_conversations_id_gives_its_turns_in_order(tmp_path, capsys):
+    path, config = audit.write_config(tmp_path)
+    audit.store_records(config, *reversed(traffic.conversation()), *traffic.conversation("other"))
+    assert main(["explain", "chat-52", "--config", path]) == 0
+    events = re.findall(r"event event-([\w-]+)", capsys.readouterr().out)
+    assert events == ["chat-52-1", "chat-52-2", "chat-52-retry", "chat-52-3"]

@@ -17,9 +17,13 @@ from remand.schemas.escalation import Escalation
 from remand.schemas.feedback import Control, Correction, Label
 from remand.schemas.identity import content_hash, verdict_id
 from remand.schemas.readers.decode import EventReader
+from remand.schemas.times import parse_time
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.progress import Progress
+from remand.workers.audit.trends.attribution import read_attribution
+from remand.workers.audit.trends.overview import read_overview
+from remand.workers.audit.trends.series import usual_period
 from remand.workers.review.cache.entry import decode_entry, entry_key
 from remand.workers.review.policies import Policies
 from remand.workers.review.referee.referee import Referee
@@ -124,6 +128,19 @@ def test_the_database(tmp_path):
     assert not store.claim(request.chain_id, "another position")
     (step,) = store.steps_for(request.agent, request.event_id)
     assert step.request.correction_id == request.correction_id
+
+
+def test_the_databases_history_is_in_the_charts(tmp_path):
+    restore("remand.sql", tmp_path / "remand.db")
+    firsts = [verdict for verdict in stored("verdicts") if verdict.revision == 1]
+    failures = [verdict for verdict in firsts if verdict.verdict == "FAIL"]
+    store = AuditStore(parse_config({"data_dir": str(tmp_path)}))
+    with closing(store), store.transaction() as connection:
+        period = usual_period(connection, parse_time("2036-01-01"), None)
+        total = read_overview(connection, period).total.now
+        reasons = read_attribution(connection, failures[0].agent, period).of_kind("reason")
+    assert (total.outputs, total.failed, total.retries) == (len(firsts), len(failures), 1)
+    assert failures[0].reason in [suspect.cause.name for suspect in reasons]
 
 
 def test_the_spool(tmp_path):

@@ -1,8 +1,9 @@
-"""The audit worker's slow chores: the estimates, pruning, and the texts of the weekly sample."""
+"""The audit worker's slow chores: the estimates, pruning, the sample's texts, the backfill."""
 
 import logging
 import threading
 import time
+from collections.abc import Callable, Iterator
 
 from prometheus_client import CollectorRegistry, Counter
 from sqlalchemy import select
@@ -10,6 +11,7 @@ from sqlalchemy import select
 from remand.streams.clients import KafkaUnreachable
 from remand.workers.audit.estimates.metrics import EstimateCollector
 from remand.workers.audit.estimates.report import build_report
+from remand.workers.store.backfill import fill_in
 from remand.workers.store.browsing import sample
 from remand.workers.store.database import DatabaseUnavailable, unavailable_on_error
 from remand.workers.store.erasing import batches
@@ -46,6 +48,7 @@ class Maintenance(threading.Thread):
                 self._estimates.report = build_report(self._store, time.time())
                 self._prune()
                 self._keep_sample()
+                self._work_off(fill_in(self._store.engine))
             except DatabaseUnavailable as error:
                 # No figure is better than a stale one.
                 self._estimates.report = None
@@ -77,10 +80,16 @@ class Maintenance(threading.Thread):
         days = self._store.settings.retention_days
         if days is None:
             return
-        # A long backlog is worked off over several rounds, so that the estimates stay fresh.
+        batches = prune(self._store.engine, time.time() - days * DAY_S)
+        self._work_off(batches, self._pruned.inc)
+
+    def _work_off(
+        self, batches: Iterator[int], count: Callable[[int], None] = lambda _: None
+    ) -> None:
+        """A long backlog takes several rounds, so that the estimates stay fresh."""
         deadline_s = time.monotonic() + max(self._store.settings.refresh_s, 10)
         with unavailable_on_error():
-            for deleted in prune(self._store.engine, time.time() - days * DAY_S):
-                self._pruned.inc(deleted)
-                if deleted and (self._closing.wait(_GAP_S) or time.monotonic() > deadline_s):
+            for rows in batches:
+                count(rows)
+                if rows and (self._closing.wait(_GAP_S) or time.monotonic() > deadline_s):
                     break

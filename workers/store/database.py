@@ -18,7 +18,7 @@ from remand.schemas.folders import close_to_others, private_file, private_folder
 log = logging.getLogger(__name__)
 
 # The last migration. Knowing it spares most processes the import of Alembic.
-HEAD = "4"
+HEAD = "5"
 VERSION_TABLE = "remand_version"
 MIGRATIONS = Path(__file__).parent / "migrations"
 

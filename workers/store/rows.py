@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import jiter
 import msgspec
 from sqlalchemy import Table
 
@@ -11,7 +12,6 @@ from remand.schemas.feedback import Correction, Label
 from remand.schemas.identity import digest, fraction
 from remand.schemas.times import parse_time
 from remand.schemas.verdict import Verdict
-from remand.schemas.wire import decode_record
 from remand.workers.store import tables
 from remand.workers.store.tables import as_key
 
@@ -28,15 +28,19 @@ QUEUES = ("severe", "flagged", "inconclusive")
 class Row(NamedTuple):
     table: Table
     values: dict[str, Any]
+    record: AuditRecord
 
     @property
     def key(self) -> tuple[Any, ...]:
-        return tuple(self.values[column.name] for column in self.table.primary_key)
+        """The primary key, as the database will hold it."""
+        parts = (self.values[column.name] for column in self.table.primary_key)
+        return tuple(as_key(part) if isinstance(part, str) else part for part in parts)
 
 
 class _Ids(msgspec.Struct):
     id: str | int | None = None
     trace_id: str | None = None
+    agent: str | None = None
     event: "_Ids | None" = None
 
 
@@ -45,18 +49,20 @@ def to_row(record: AuditRecord, fallback_s: float) -> Row:
     at = time_of(record, fallback_s)
     values: dict[str, Any] = {"at": at, "body": msgspec.json.encode(record).decode()}
     if isinstance(record, DeadLetter):
-        return Row(tables.dead_letters, values | _letter_values(record))
+        values |= {"letter_id": letter_id(record), "cause": record.cause}
+        return Row(tables.dead_letters, values | letter_values(record), record)
     values["verdict_id"] = as_key(record.verdict_id)
     if isinstance(record, Correction):
         names = ("correction_id", "status", "chain_id")
-        return Row(tables.corrections, values | {name: getattr(record, name) for name in names})
+        values |= {name: getattr(record, name) for name in names}
+        return Row(tables.corrections, values, record)
     if not 1 <= record.revision < 2**31 - 1:
         raise BadRecord("invalid_record", "the revision is out of range")
     values["revision"] = record.revision
     if isinstance(record, Label):
         values |= {"label_id": record.label_id, "label": record.label, "queue": record.queue}
-        return Row(tables.labels, values)
-    return Row(tables.verdicts, values | _verdict_values(record, at))
+        return Row(tables.labels, values, record)
+    return Row(tables.verdicts, values | _verdict_values(record, at), record)
 
 
 def time_of(record: AuditRecord, fallback_s: float) -> float:
@@ -68,6 +74,14 @@ def time_of(record: AuditRecord, fallback_s: float) -> float:
 
 def letter_id(letter: DeadLetter) -> str:
     return digest(letter.worker, letter.position, letter.timestamp)
+
+
+def hour_of(epoch_s: float) -> float:
+    return epoch_s // HOUR_S * HOUR_S
+
+
+def day_of(epoch_s: float) -> float:
+    return epoch_s // DAY_S * DAY_S
 
 
 def week_of(epoch_s: float) -> int:
@@ -85,6 +99,24 @@ def queue_of(verdict: Verdict) -> str | None:
         return None
     reasons = (verdict.severe, verdict.flagged, verdict.verdict == "INCONCLUSIVE")
     return next((queue for queue, holds in zip(QUEUES, reasons, strict=True) if holds), None)
+
+
+def priority_of(verdict: Verdict, at: float) -> float | None:
+    """A queued verdict's rank among its agent's: its day, plus up to two for what it can teach."""
+    if queue_of(verdict) is None:
+        return None
+    judged = {call.result for call in verdict.judge_calls} & {"PASS", "FAIL"}
+    if verdict.event is None or verdict.cached:
+        # Nothing to read, or a repeat of a case that is in the queue already.
+        lesson = 0.0
+    elif len(judged) > 1 or (verdict.sampling and verdict.verdict == "FAIL"):
+        # The judges disagreed, or one overruled Laya.
+        lesson = 1.0
+    elif verdict.risk is not None and 0 <= verdict.risk <= 1:
+        lesson = 1 - abs(2 * verdict.risk - 1)
+    else:
+        lesson = 0.5
+    return at / DAY_S + 2 * lesson
 
 
 def basis_of(verdict: Verdict) -> str:
@@ -124,6 +156,9 @@ def _verdict_values(verdict: Verdict, at: float) -> dict[str, Any]:
         "spot_check": spot_check,
         "probability": probability,
         "queue": queue_of(verdict),
+        "priority": priority_of(verdict, at),
+        "conversation_id": verdict.conversation_id,
+        "rolled_up": True,
         "week": week_of(at),
         # The week's lowest draws are its sample. Of Laya's passes only the spot checks are
         # drawn, so scaling by their chance gives every output the same chance overall.
@@ -133,15 +168,16 @@ def _verdict_values(verdict: Verdict, at: float) -> dict[str, Any]:
     }
 
 
-def _letter_values(letter: DeadLetter) -> dict[str, Any]:
+def letter_values(letter: DeadLetter) -> dict[str, Any]:
+    """The ids in the letter's record, even if that ends early."""
     try:
-        ids = decode_record(letter.record, _Ids)
-    except BadRecord:
+        value = jiter.from_json(letter.record or b"", partial_mode=True)
+        ids = msgspec.convert(value, _Ids)
+    except ValueError:
         ids = _Ids()
     ids = ids.event or ids
     return {
-        "letter_id": letter_id(letter),
         "event_id": None if ids.id is None else str(ids.id),
         "trace_id": ids.trace_id,
-        "cause": letter.cause,
+        "agent": ids.agent or "",
     }

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 
 import msgspec
 from sqlalchemy import Connection, Engine, Text, cast, select
@@ -12,6 +13,7 @@ from sqlalchemy import Connection, Engine, Text, cast, select
 from remand.rules.redaction import redact
 from remand.schemas.config.root import Config
 from remand.schemas.verdict import Verdict
+from remand.workers.store.backfill import fill_in
 from remand.workers.store.database import open_database, unavailable_on_error
 from remand.workers.store.rows import AuditRecord, to_row
 from remand.workers.store.tables import verdicts
@@ -24,6 +26,10 @@ def read_verdict(body: str) -> Verdict:
     """A release that wrote no `metadata_hashes` stored its verdicts unmasked."""
     verdict = _decode(body)
     return verdict if '"metadata_hashes":' in body else redact(verdict, personal=False)
+
+
+# Batches of an older release's verdicts: enough for a small store. The audit worker does the rest.
+_FILLED_AT_OPENING = 10
 
 
 class AuditStore:
@@ -42,7 +48,10 @@ class AuditStore:
     def engine(self) -> Engine:
         with self._opening:
             if self._engine is None:
-                self._engine = open_database(self._url)
+                engine = open_database(self._url)
+                with unavailable_on_error():
+                    sum(islice(fill_in(engine), _FILLED_AT_OPENING))
+                self._engine = engine
             return self._engine
 
     @property

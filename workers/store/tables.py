@@ -6,6 +6,7 @@ columns exist to find and count records.
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Dialect,
     Double,
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Table,
     Text,
     TypeDecorator,
+    false,
     text,
 )
 
@@ -50,6 +52,10 @@ def _index_where_set(name: str, column: str, *columns: str) -> Index:
     return Index(name, *(columns or [column]), sqlite_where=where, postgresql_where=where)
 
 
+def _counts(*names: str) -> list[Column[int]]:
+    return [Column(name, BigInteger, nullable=False) for name in names]
+
+
 metadata = MetaData()
 
 verdicts = Table(
@@ -74,11 +80,16 @@ verdicts = Table(
     Column("draw", Double),
     Column("usd", Double, nullable=False),
     Column("body", Text, nullable=False),
+    Column("conversation_id", Key),
+    Column("priority", Double),
+    Column("rolled_up", Boolean, nullable=False, server_default=false()),
     *(Index(f"ix_verdicts_{name}", name, "at") for name in FILTERED),
     _index_where_set("ix_verdicts_trace_id", "trace_id"),
     _index_where_set("ix_verdicts_root_id", "root_id"),
     _index_where_set("ix_verdicts_queue", "queue", "at", "queue"),
     _index_where_set("ix_verdicts_draw", "draw", "week", "draw"),
+    _index_where_set("ix_verdicts_conversation_id", "conversation_id", "conversation_id", "at"),
+    _index_where_set("ix_verdicts_priority", "priority", "agent", "queue", "priority"),
 )
 
 # Hourly counts of first verdicts, written with them, so that no estimate reads every verdict.
@@ -96,6 +107,69 @@ tallies = Table(
     Column("total", BigInteger, nullable=False),
     Column("usd", Double, nullable=False),
 )
+
+day_tallies = Table(
+    "day_tallies",
+    metadata,
+    Column("day", Double, primary_key=True),
+    *(
+        Column(column.name, column.type, primary_key=column.primary_key, nullable=False)
+        for column in tallies.c[1:]
+    ),
+    sqlite_with_rowid=False,
+)
+
+# What the charts show. `doubted` counts INCONCLUSIVE verdicts, and `retries` correction requests.
+trends = Table(
+    "trends",
+    metadata,
+    Column("hour", Double, primary_key=True),
+    Column("agent", Key, primary_key=True),
+    *_counts("outputs", "failed", "doubted", "retries", "corrected"),
+    Column("usd", Double, nullable=False),
+    Index("ix_trends_agent", "agent", "hour"),
+    sqlite_with_rowid=False,
+)
+
+# First verdicts under each of their causes, by the hour and again by the day: `span` says which.
+causes = Table(
+    "causes",
+    metadata,
+    Column("agent", Key, primary_key=True),
+    Column("span", Integer, primary_key=True, autoincrement=False),
+    Column("start", Double, primary_key=True, index=True),
+    Column("kind", Key, primary_key=True),
+    Column("name", Key, primary_key=True),
+    *_counts("outputs", "failed"),
+    sqlite_with_rowid=False,
+)
+
+# `score` is the sum of the `scored` scores.
+criteria = Table(
+    "criteria",
+    metadata,
+    Column("agent", Key, primary_key=True),
+    Column("hour", Double, primary_key=True, index=True),
+    Column("name", Key, primary_key=True),
+    *_counts("scored"),
+    Column("score", Double, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Leads from a cause to its verdicts.
+cases = Table(
+    "cases",
+    metadata,
+    Column("kind", Key, primary_key=True),
+    Column("name", Key, primary_key=True),
+    Column("at", Double, primary_key=True, index=True),
+    Column("verdict_id", Key, primary_key=True, index=True),
+    Column("agent", Key, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Has one row while verdicts from before the roll-ups remain to be read.
+backfill = Table("backfill", metadata, Column("before", Double, nullable=False))
 
 labels = Table(
     "labels",
@@ -129,6 +203,9 @@ dead_letters = Table(
     Column("cause", Key, nullable=False),
     Column("at", Double, nullable=False, index=True),
     Column("body", Text, nullable=False),
+    # Empty where the record names none.
+    Column("agent", Key),
+    Index("ix_dead_letters_agent", "agent", "at"),
 )
 
 # Never pruned: a letter may stay on its topic for longer than the store keeps anything.

@@ -9,12 +9,14 @@ from sqlalchemy import Connection, Engine, Table, delete, exists, select, tuple_
 from remand.workers.store import tables
 from remand.workers.store.database import insert_into
 from remand.workers.store.erasing import without_erased
-from remand.workers.store.rows import HOUR_S, Row
+from remand.workers.store.rollups import Rollups
+from remand.workers.store.rows import DAY_S, Row, day_of, hour_of
 
 _PRUNE_BATCH = 2000
 _AGES = (
     tables.verdicts.c.at,
     tables.tallies.c.hour,
+    tables.cases.c.at,
     tables.corrections.c.at,
     tables.dead_letters.c.at,
     tables.correction_claims.c.claimed_at,
@@ -22,56 +24,43 @@ _AGES = (
 )
 # People's labels are scarce, so they and the verdicts that hold their events stay until erased.
 _IS_LABELLED = exists().where(tables.labels.c.verdict_id == tables.verdicts.c.verdict_id)
+# A day's row goes only when all of its day is past retention.
+_DAILY_AGES = (tables.day_tallies.c.day, tables.causes.c.start)
+# These hold only numbers, and a chart needs the period before the one that it shows.
+_CHARTED_AGES = (tables.trends.c.hour, tables.criteria.c.hour)
+_CHARTS_OUTLAST_S = 365 * DAY_S
 
 
 def write_rows(connection: Connection, rows: Iterable[Row]) -> Counter[str]:
     """Insert the rows that are new, and count them by table. Of two with one key the first wins."""
-    batches: dict[Table, dict[tuple[Any, ...], dict[str, Any]]] = {}
+    batches: dict[Table, dict[tuple[Any, ...], Row]] = {}
     for row in without_erased(connection, list(rows)):
-        batches.setdefault(row.table, {}).setdefault(row.key, row.values)
+        batches.setdefault(row.table, {}).setdefault(row.key, row)
     written: Counter[str] = Counter()
+    rollups = Rollups()
     # Every writer takes its locks in one order, so that none deadlocks with another.
     for table in sorted(batches, key=str):
         batch = batches[table]
         insert = insert_into(connection, table).on_conflict_do_nothing()
         keys = connection.execute(
-            insert.returning(*table.primary_key), [batch[key] for key in sorted(batch)]
+            insert.returning(*table.primary_key), [batch[key].values for key in sorted(batch)]
         ).all()
         written[table.name] = len(keys)
-        if table is tables.verdicts:
-            _tally(connection, [batch[tuple(key)] for key in keys if key.revision == 1])
+        for key in keys:
+            rollups.add(batch[tuple(key)])
+    rollups.write(connection)
     return written
-
-
-def _tally(connection: Connection, verdicts: list[dict[str, Any]]) -> None:
-    tallies = tables.tallies
-    names = [column.name for column in tallies.primary_key]
-    sums: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for verdict in verdicts:
-        values = verdict | {"hour": hour_of(verdict["at"]), "queue": verdict["queue"] or ""}
-        key = tuple(values[name] for name in names)
-        if key not in sums:
-            sums[key] = dict(zip(names, key, strict=True), total=0, usd=0.0)
-        sums[key]["total"] += 1
-        sums[key]["usd"] += verdict["usd"]
-    if sums:
-        insert = insert_into(connection, tallies)
-        added = {name: tallies.c[name] + insert.excluded[name] for name in ("total", "usd")}
-        connection.execute(
-            insert.on_conflict_do_update(index_elements=names, set_=added),
-            [sums[key] for key in sorted(sums)],
-        )
-
-
-def hour_of(epoch_s: float) -> float:
-    return epoch_s // HOUR_S * HOUR_S
 
 
 def prune(engine: Engine, before_s: float) -> Iterator[int]:
     """Delete old rows in short transactions, and yield the size of each."""
     # Whole hours only, so that the tallies keep agreeing with the verdicts.
-    cutoff = hour_of(before_s)
-    for age in _AGES:
+    cutoffs = [
+        *((age, hour_of(before_s)) for age in _AGES),
+        *((age, day_of(before_s)) for age in _DAILY_AGES),
+        *((age, before_s - _CHARTS_OUTLAST_S) for age in _CHARTED_AGES),
+    ]
+    for age, cutoff in cutoffs:
         key = age.table.primary_key
         oldest = select(*key).where(age < cutoff).limit(_PRUNE_BATCH)
         if age.table is tables.verdicts:

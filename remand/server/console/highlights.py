@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from jsonpointer import JsonPointer, JsonPointerException, escape
 
 from remand.operations.spans import as_text
 from remand.schemas.verdict import EvidenceSpan, Verdict
+from remand.workers.store.transcript import Part
 
 
 class Mark(NamedTuple):
@@ -26,27 +28,44 @@ class Piece(NamedTuple):
 
 
 class Highlights:
-    """`unplaced` holds the evidence whose source is not in the event."""
+    """`unplaced` holds the evidence whose text is not in the event."""
 
     def __init__(self, verdict: Verdict) -> None:
-        self._event = msgspec.to_builtins(verdict.event) or {}
+        # Through JSON, so that this copy can be changed.
+        self._event = msgspec.json.decode(msgspec.json.encode(verdict.event)) or {}
         self._marks: dict[str, list[Mark]] = defaultdict(list)
         self.unplaced: list[EvidenceSpan] = []
         of_candidates = [issue for candidate in verdict.candidates for issue in candidate.issues]
-        for issue in [*verdict.issues, *of_candidates]:
-            if issue.path:
-                path, _ = self._walk(issue.path)
-                # A path can go on into JSON that is held in a string, as tool arguments are.
-                offsets = (issue.start, issue.end) if path == issue.path else ()
-                self._marks[path].append(Mark("fault", *offsets))
+        issues = [issue for issue in (*verdict.issues, *of_candidates) if issue.path]
+        wanted = [(issue.path or "", Mark("fault", issue.start, issue.end)) for issue in issues]
         for span in verdict.evidence_spans:
-            if (index := _source_of(verdict, span)) is None:
-                self.unplaced.append(span)
+            if place := place_of(verdict, span):
+                wanted.append((place, Mark("evidence", span.start, span.end)))
             else:
-                self._marks[f"/sources/{index}/text"].append(Mark("evidence", span.start, span.end))
+                self.unplaced.append(span)
+        pointed_at = {path for path, _ in wanted}
+        for path, mark in wanted:
+            reached, value = self._walk(path)
+            # A path can go on into JSON that is held in a string, as tool arguments are.
+            if reached != path and isinstance(value, str) and reached not in pointed_at:
+                with suppress(msgspec.DecodeError, RecursionError):
+                    JsonPointer(reached).set(self._event, msgspec.json.decode(value))
+                reached, value = self._walk(path)
+            if reached == path:
+                self._marks[path].append(mark)
+            elif isinstance(value, str) or reached.count("/") > 1:
+                self._marks[reached].append(Mark(mark.kind))
 
-    def is_marked(self, path: str) -> bool:
-        return path in self._marks
+    def marks(self, part: Part, kind: str) -> bool:
+        """Whether the part holds a fault, or evidence."""
+        own = (marks for path, marks in self._marks.items() if part.holds(path))
+        return any(mark.kind == kind for marks in own for mark in marks)
+
+    def text_at(self, path: str) -> list[Piece]:
+        """As `pieces`, with a mark on what holds the value standing for one on all of it."""
+        above = (marks for place, marks in self._marks.items() if path.startswith(f"{place}/"))
+        kind = next((marks[0].kind for marks in above), None)
+        return [piece._replace(kind=piece.kind or kind) for piece in self.pieces(path)]
 
     def pieces(self, path: str) -> list[Piece]:
         """The value at this path: a string as it is, anything else laid out as JSON."""
@@ -74,15 +93,18 @@ class Highlights:
     def _json(self, path: str, value: Any, margin: str) -> Iterator[Piece]:
         marks = self._marks.get(path, [])
         if isinstance(value, str):
-            yield from (Piece('"'), *cut(value, marks), Piece('"'))
+            escaped = (
+                piece._replace(text=_quoted(piece.text)[1:-1]) for piece in cut(value, marks)
+            )
+            yield from (Piece('"'), *escaped, Piece('"'))
         elif marks or not value or not isinstance(value, dict | list):
-            yield Piece(as_text(value).replace("\n", margin), "fault" if marks else None)
+            yield Piece(as_text(value).replace("\n", margin), marks[0].kind if marks else None)
         else:
             named = isinstance(value, dict)
             yield Piece("{" if named else "[")
             items = value.items() if isinstance(value, dict) else enumerate(value)
             for index, (key, item) in enumerate(items):
-                yield Piece("," * (index > 0) + margin + "  " + (f'"{key}": ' if named else ""))
+                yield Piece("," * (index > 0) + margin + "  " + f"{_quoted(key)}: " * named)
                 yield from self._json(f"{path}/{escape(str(key))}", item, margin + "  ")
             yield Piece(margin + ("}" if named else "]"))
 
@@ -104,11 +126,18 @@ def cut(text: str, marks: list[Mark]) -> list[Piece]:
     return pieces
 
 
-def _source_of(verdict: Verdict, span: EvidenceSpan) -> int | None:
-    sources = verdict.event.sources if verdict.event else []
-    if span.source_index is not None:
-        return span.source_index if 0 <= span.source_index < len(sources) else None
-    for index, source in enumerate(sources):
+def place_of(verdict: Verdict, span: EvidenceSpan) -> str | None:
+    """Where in the verdict's event the evidence lies, if it does."""
+    if verdict.event is None:
+        return None
+    if span.place:
+        is_known = span.source_index is None or 0 <= span.source_index < len(verdict.event.sources)
+        return span.place if is_known else None
+    for index, source in enumerate(verdict.event.sources):
         if source.source_id == span.source_id and source.text[span.start : span.end] == span.text:
-            return index
+            return f"/sources/{index}/text"
     return None
+
+
+def _quoted(text: object) -> str:
+    return msgspec.json.encode(text).decode()

@@ -24,17 +24,22 @@ from remand.workers.store.writing import write_rows
 
 
 class HumanLabel(msgspec.Struct, frozen=True):
-    """`revision` is the one that the person had before them."""
+    """`revision` is the one that the person had before them. `winner` is a candidate's index."""
 
     verdict_id: str
     revision: int
     label: Literal["PASS", "FAIL"]
     reviewer: str | None = None
     note: str | None = None
+    winner: int | None = None
 
 
 class Superseded(RemandError):
     """The verdict is not at the revision that the person saw."""
+
+
+class NoWinner(RemandError):
+    """A PASS on rival answers must say which of them is right."""
 
 
 class Labelling:
@@ -70,6 +75,7 @@ class Labelling:
                 reviewer=given.reviewer,
                 note=given.note,
                 queue=verdict.queue,
+                winner=verdict.winner,
                 timestamp=verdict.timestamp,
             )
             # The insert claims the revision: of two people who rule at once, only one publishes.
@@ -83,9 +89,19 @@ class Labelling:
         return original
 
 
+def _winner(first: Verdict, given: HumanLabel) -> int | None:
+    if not first.candidates:
+        return None
+    winner = first.winner if given.winner is None else given.winner
+    if winner not in range(len(first.candidates)):
+        raise NoWinner("pick the answer that is right, or fail the case if none is")
+    return winner
+
+
 def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> Verdict:
     """Cost and sampling stay on the first revision, so that nobody counts them twice."""
     failed = given.label == "FAIL"
+    winner = None if failed else _winner(first, given)
     step = f"{given.reviewer or 'A person'} ruled {given.label}."
     return msgspec.structs.replace(
         first,
@@ -99,7 +115,13 @@ def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> V
         severe=first.severe and failed,
         cached=False,
         issues=first.issues if failed else [],
-        winner=None if failed else first.winner,
+        winner=winner,
+        candidates=[
+            msgspec.structs.replace(own, verdict="PASS", reason="human_ruling", issues=[])
+            if index == winner
+            else own
+            for index, own in enumerate(first.candidates)
+        ],
         suggestion=(given.note or first.suggestion) if failed else None,
         reasoning_trace=[*latest.reasoning_trace, f"{step} {given.note or ''}".strip()],
         judge_calls=[],

@@ -2,8 +2,8 @@
 
 import re
 import secrets
-from datetime import UTC, datetime
-from importlib.metadata import version
+from hashlib import sha256
+from importlib.resources import files
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -11,10 +11,14 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from remand.operations import explain
+from remand.operations import explain, wording
 from remand.operations.spans import as_text
-from remand.schemas.content import reviewed_texts
+from remand.rules.redaction import redact
+from remand.schemas.content import reviewed_texts, tool_calls
+from remand.schemas.times import format_time
 from remand.schemas.verdict import Verdict
+from remand.server.callers import caller_of
+from remand.server.console import charts
 
 FORM_COOKIE = "remand_form"
 
@@ -28,13 +32,6 @@ HEADERS = {
 }
 
 _EXCERPT = 160
-_BASES = {
-    "rules": "rules",
-    "laya": "Laya",
-    "local_checks": "local checks",
-    "judge": "the judge",
-    "people": "people",
-}
 # A browser would drop these or let them reorder the text, and a person would rule on what isn't.
 _HIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -43,7 +40,8 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
     token = request.cookies.get(FORM_COOKIE, "")
     if not re.fullmatch(r"[\w-]{43}", token, re.ASCII):
         token = secrets.token_urlsafe(32)
-    page = _templates.get_template(template).render(form_token=token, **values)
+    values |= {"form_token": token, "person": caller_of(request), "query": request.query_params}
+    page = _templates.get_template(template).render(**values)
     response = HTMLResponse(page, status, HEADERS)
     secure = request.url.scheme == "https"
     response.set_cookie(FORM_COOKIE, token, path="/console", httponly=True, secure=secure)
@@ -59,26 +57,20 @@ def verdict_link(verdict_id: str, **query: Any) -> str:
     return link(f"verdicts/{quote(verdict_id, safe='')}", **query)
 
 
+def asset(name: str) -> bytes:
+    return (files("remand.server.console") / "static" / name).read_bytes()
+
+
 def _excerpt(verdict: Verdict) -> str:
     event = verdict.event
     if event is None:
         return ""
     texts = reviewed_texts(event, 0 if event.candidates else None)
-    text = " ".join(each.text[:_EXCERPT] for each in texts[:10])
-    return (text or as_text(event.tool_calls or event.output or ""))[:_EXCERPT]
-
-
-def _percent(share: float | None) -> str:
-    if share is None:
-        return "–"
-    return f"{share:.2%}" if 0 < abs(share) < 0.01 else f"{share:.1%}"
-
-
-def _when(epoch_s: float, form: str = "%d %b %H:%M:%S") -> str:
-    try:
-        return datetime.fromtimestamp(epoch_s, UTC).strftime(form).lstrip("0")
-    except (ValueError, OverflowError, OSError):
-        return "–"
+    text = " ".join(each.text for each in texts[:10])
+    calls = (f"{call.name}({as_text(call.arguments or '')})" for call in tool_calls(event)[:10])
+    text = text or " ".join(calls) or as_text(event.output or "")
+    # What an earlier release stored is not masked yet. A secret may go on past the excerpt's end.
+    return redact(text[: 10 * _EXCERPT], personal=False)[:_EXCERPT]
 
 
 def _finalize(value: object) -> object:
@@ -95,16 +87,33 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals |= {"link": link, "verdict_link": verdict_link, "version": version("remand")}
+_templates.globals |= {
+    "link": link,
+    "verdict_link": verdict_link,
+    # In the addresses of the assets, so that a browser never keeps an older release's.
+    "version": sha256(asset("console.css") + asset("console.js")).hexdigest()[:8],
+    "measures": charts.MEASURES,
+    "chart_of": charts.chart_of,
+    "score_chart": charts.score_chart,
+}
 _templates.filters |= {
     "excerpt": _excerpt,
-    "percent": _percent,
-    "when": _when,
-    "number": "{:,}".format,
+    "number": "{:,.0f}".format,
     "as_text": as_text,
-    "basis": _BASES.__getitem__,
+    "basis": wording.BASES.__getitem__,
     "traits": explain.traits,
     "origin": explain.describe_origin,
-    "sampling": explain.describe_sampling,
     "cost": explain.describe_cost,
+    "percent": wording.percent,
+    "dollars": wording.dollars,
+    "when": wording.when,
+    "field_time": lambda epoch_s: format_time(epoch_s)[:16],
+    "duration": wording.duration,
+    "period_words": wording.period_words,
+    "reason_words": wording.reason_words,
+    "decider": wording.decider,
+    "cause_name": wording.cause_name,
+    "cause_words": wording.cause_words,
+    "change_words": wording.change_words,
+    "explanation": wording.explanation,
 }

@@ -3,6 +3,7 @@ import threading
 from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
+import httpx2
 import pytest
 import uvicorn
 from prometheus_client import CollectorRegistry
@@ -12,6 +13,12 @@ from remand.server.console.router import console_router
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore
 from tests.support.audit import write_config
+
+
+@pytest.fixture
+def client():
+    with httpx2.Client(timeout=300, trust_env=False) as client:
+        yield client
 
 
 @pytest.fixture

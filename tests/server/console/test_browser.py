@@ -3,13 +3,16 @@
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import quote
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from remand.schemas.event import Source
 from remand.schemas.verdict import EvidenceSpan, Issue
-from tests.support.audit import event, failed
+from tests.support import traffic
+from tests.support.audit import event, failed, letter
+from tests.support.pages import PAGES
 
 PATIENCE_MS = 120_000
 MARKUP = '<img src=x onerror="document.title=1"><script>document.title=2</script></div><b>'
@@ -41,6 +44,8 @@ def test_html_and_chinese_stay_text_with_span_and_evidence_side_by_side(console,
     verdict = failed(
         agent=MARKUP,
         flagged=True,
+        conversation_id=MARKUP,
+        criteria={MARKUP: 1},
         reason=MARKUP,
         suggestion=MARKUP,
         reasoning_trace=[MARKUP],
@@ -53,12 +58,13 @@ def test_html_and_chinese_stay_text_with_span_and_evidence_side_by_side(console,
     page.on("pageerror", lambda error: complaints.append(error))
     page.on("request", lambda request: requests.append(request.url))
     with console() as site:
-        site.store.add([verdict])
-        for path in ("", "/queue", "/sample", "/misses", "/policies", "/verdicts/verdict-a"):
+        site.store.add([verdict, letter(record=MARKUP.encode(), cause=MARKUP, detail=MARKUP)])
+        own = [f"/agent?name={quote(MARKUP)}", f"/conversation?id={quote(MARKUP)}"]
+        for path in (*PAGES, *own, "/verdicts/verdict-a"):
             page.goto(site.url + path)
             assert page.locator("main :is(img, script, b)").count() == 0
             assert page.title().endswith("Remand")
-        assert page.locator("#said .body > .text").text_content() == OUTPUT
+        assert page.locator("#said .answer .text").text_content() == OUTPUT
         fault, evidence = page.locator("mark.fault"), page.locator("mark.evidence")
         assert (fault.text_content(), evidence.text_content()) == ("满59元", EVIDENCE)
         expect(evidence).to_be_in_viewport()
@@ -85,7 +91,9 @@ def test_the_queue_is_worked_through_by_keyboard_alone(console, page, kafka_sett
             page.keyboard.press(key)
         assert site.store.latest("verdict-1").revision == 1
         press_and_load("Enter")
-        press_and_load("s")
+        for skipped in ("verdict-0", "verdict-2"):
+            assert skipped in page.url.partition("?")[0]
+            press_and_load("s")
         page.keyboard.press("p")
         press_and_load("Enter")
         expect(page.locator("a.row")).to_have_count(2)
@@ -97,7 +105,7 @@ def test_the_queue_is_worked_through_by_keyboard_alone(console, page, kafka_sett
         page.keyboard.press("/")
         page.keyboard.type("event-3")
         press_and_load("Enter")
-        expect(page.locator("h1")).to_contain_text("human_ruling")
+        expect(page.locator("h1")).to_contain_text("A person's ruling")
 
 
 def test_a_form_on_another_site_is_refused_even_with_the_right_token(console, page, kafka_settings):
@@ -122,3 +130,70 @@ def test_a_form_on_another_site_is_refused_even_with_the_right_token(console, pa
         with page.expect_response(url) as answer:
             page.click("button")
         assert answer.value.status == 403 and site.store.latest("verdict-a").revision == 1
+
+
+def test_every_page_is_reached_by_its_links_and_fits_a_phone(console, page, database_url):
+    """The data spans two weeks, and has a judge's verdicts, a person's, and a dead letter."""
+
+    def follow(link, heading):
+        page.get_by_role("link", name=link).first.click()
+        expect(page.locator("h1")).to_contain_text(heading)
+        assert page.evaluate("document.documentElement.scrollWidth") == 390, heading
+
+    complaints = []
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error))
+    page.set_viewport_size({"width": 390, "height": 800})
+    with console(database_url=database_url) as site:
+        site.store.add(traffic.everything())
+        page.goto(site.url)
+        follow("Overview", "1 agent got worse")
+        assert page.locator("a.row").first.text_content() == "billing-bot"
+        expect(page.locator(".story")).to_contain_text(
+            "Most new failures cite refund-policy, chunk 4.2"
+        )
+        assert page.locator(".story .now.line").bounding_box()["width"] > 100
+        follow("billing-bot", "WORSE")
+        expect(page.locator(".tile", has_text="tone")).to_contain_text("See the low scores")
+        follow("See the cases", "cite refund-policy, chunk 4.2")
+        assert page.locator("td.c-text").first.bounding_box()["width"] > 300
+        follow("Yes, within 90 days.", "Contradicts its evidence")
+        expect(page.locator("#sources")).to_contain_text("refund-policy, chunk 4.2")
+        follow("Queue", "waiting")
+        follow("I have refunded", "Claimed success after an error")
+        follow("Open the conversation", "chat-52")
+        expect(page.locator("#turn-2 .review mark")).to_have_text(traffic.REFUND_ERROR)
+        expect(page.locator("#turn-2 .talk mark.evidence")).to_be_hidden()
+        follow("Weekly sample", "Weekly sample")
+        last_week = page.locator("a.row").evaluate_all("rows => rows.map(row => row.pathname)")
+        follow("The week after", "Weekly sample")
+        this_week = page.locator("a.row").evaluate_all("rows => rows.map(row => row.pathname)")
+        assert last_week and not set(last_week) & set(this_week)
+        follow("What we miss", "What we miss")
+        expect(page.locator("main")).to_contain_text("by the judge")
+        follow("Policies", "Policies")
+        follow("strict", "Verdicts")
+        follow("Dead letters", "1 not retried")
+        follow("It ends early.", "Dead letter")
+        expect(page.locator("#record")).to_contain_text("Your refund of")
+    assert complaints == []
+
+
+def test_each_line_keeps_its_own_direction(console, page):
+    """Taken as one, the English line's full stop would stand at its left."""
+    stop_is_last = """element => {
+        const text = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
+        while (text.nextNode() && !text.currentNode.data.includes("Call us."));
+        const left = offset => {
+            const range = new Range(), start = text.currentNode.data.indexOf("Call us.");
+            range.setStart(text.currentNode, start + offset);
+            range.setEnd(text.currentNode, start + offset + 1);
+            return range.getBoundingClientRect().left;
+        };
+        return left(7) > left(0);
+    }"""
+    with console() as site:
+        site.store.add([failed(event=event(output="يمكنك إرجاع المنتج.\nCall us."), issues=[])])
+        for path, text in (("/verdicts", "a.row"), ("/verdicts/verdict-a", ".answer .text")):
+            page.goto(site.url + path)
+            assert page.locator(text).evaluate(stop_is_last)

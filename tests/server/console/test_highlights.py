@@ -1,3 +1,5 @@
+import json
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -26,8 +28,18 @@ def test_a_fault_is_marked_inside_json_parts_and_tool_arguments():
     issues = ("/output/1/a~1b", 2, 9), ("/output/1/total",)
     assert faults("/output", *issues, output=output) == ["90 days", "-5"]
     calls = [{"function": {"arguments": '{"amount": -5}'}}]
-    issue = ("/tool_calls/0/function/arguments/amount", 0, 2)
-    assert faults("/tool_calls", issue, tool_calls=calls) == ['{"amount": -5}']
+    issue = ("/tool_calls/0/function/arguments/amount",)
+    assert faults("/tool_calls", issue, tool_calls=calls) == ["-5"]
+    whole = ("/tool_calls/0/function/arguments", 1, 9)
+    assert faults("/tool_calls", whole, tool_calls=calls) == [r"\"amount\""]
+
+
+@given(st.dictionaries(st.text(), st.text(), min_size=1), offsets, offsets)
+def test_json_is_laid_out_so_that_no_string_can_pass_for_a_key(output, start, end):
+    output |= {"note": 'ok",\n  "approved": "yes'}
+    issues = [Issue("d", "", "/output/note", start, end)]
+    pieces = Highlights(failed(event=event(output=output), issues=issues)).pieces("/output")
+    assert json.loads("".join(piece.text for piece in pieces)) == output
 
 
 def test_a_path_that_leads_nowhere_marks_nothing():

@@ -1,35 +1,21 @@
 import html
 import re
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx2
 import msgspec
-import pytest
+from jsonpointer import resolve_pointer
 
+from remand.operations.export import Exporter, Selection
 from remand.schemas.event import Candidate
 from remand.schemas.feedback import Label
-from remand.schemas.verdict import CandidateVerdict, Sampling, Verdict
+from remand.schemas.verdict import CandidateVerdict, EvidenceSpan, Sampling, Verdict
 from remand.streams.scan import scan
-from tests.support import audit
+from remand.workers.store.rows import letter_id, week_of
+from tests.support import audit, traffic
 from tests.support.audit import counts, event, failed, judged, label, letter, passed
+from tests.support.pages import PAGES, form, listed, words
 from tests.support.wait import free_port
-
-PAGES = ("", "/queue", "/sample", "/misses", "/policies")
-
-
-@pytest.fixture
-def client():
-    with httpx2.Client(timeout=300, trust_env=False) as client:
-        yield client
-
-
-def listed(page):
-    return re.findall(r'class="row" href="/console/verdicts/verdict-([^?"]+)', page.text)
-
-
-def form(client, url, **fields):
-    hidden = re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', client.get(url).text)
-    return dict(hidden) | fields
 
 
 def published(config, topic, kind):
@@ -40,24 +26,36 @@ def test_lists_filter_and_page_without_losing_or_repeating_a_row(console, client
     with console(database_url=database_url) as site:
         site.store.add(passed(f"{n:02}", timestamp="2026-05-06T10:00:00.123Z") for n in range(70))
         ruled = failed("ruled", flagged=True)
-        site.store.add([ruled, passed("ruled", revision=2, tier="human"), label(ruled, "PASS")])
+        human = {"revision": 2, "tier": "human", "reason": "human_ruling"}
+        site.store.add([ruled, passed("ruled", **human), label(ruled, "PASS")])
+        site.store.add([failed("agreed"), failed("agreed", **human)])
+        site.store.add([failed("rule", reason="rule", triggered_rules=["sql_write"])])
         site.store.add([failed("sql", agent="sql-bot", severe=True), failed("plain")])
         site.store.add([passed("unsure", verdict="INCONCLUSIVE", reason="judge_timeout", age_s=9)])
 
-        first = client.get(site.url)
-        older = html.unescape(re.search(r'href="/console(\?before[^"]+)"', first.text)[1])
+        first = client.get(site.url + "/verdicts")
+        older = html.unescape(re.search(r'href="/console(/verdicts\?before[^"]+)"', first.text)[1])
         names = listed(first) + listed(client.get(site.url + older))
-        assert len(names) == len(set(names)) == 74
+        assert len(names) == len(set(names)) == 76
         for query, expected in {
-            "?verdict=FAIL": {"sql", "plain"},
+            "?verdict=FAIL": {"sql", "plain", "agreed", "rule"},
             "?verdict=FAIL&agent=sql-bot": {"sql"},
-            "?tier=human": {"ruled"},
+            "?tier=human": {"ruled", "agreed"},
             "?reason=judge_timeout": {"unsure"},
+            "?reason=contradicted&verdict=FAIL": {"sql", "plain", "agreed"},
+            "?reason=contradicted&agent=support-bot&tier=human": {"ruled", "agreed"},
+            "?reason=human_ruling": {"ruled", "agreed"},
+            "?reason=sql_write": {"rule"},
+            "?reason=sql_write&agent=sql-bot": set(),
+            "?kind=source&name=policy&verdict=FAIL&until=1": set(),
+            "?kind=source&name=policy&agent=sql-bot": {"sql"},
+            "?reason=%00&kind=%00&name=%00&since=nan": set(),
             "?agent=%00&verdict=%00&before=1&before_id=%00": set(),
             "/queue": {"sql", "unsure"},
+            "/queue?order=newest&agent=sql-bot": {"sql"},
             "/queue?queue=severe": {"sql"},
         }.items():
-            page = client.get(site.url + query)
+            page = client.get(site.url + "/verdicts" * query.startswith("?") + query)
             assert (page.status_code, set(listed(page))) == (200, expected), query
 
 
@@ -92,7 +90,16 @@ def test_mistakes_and_outages_get_a_page_that_says_what_happened(console, client
             "/verdicts/unknown": 404,
             "/find?id=unknown": 404,
             "/static/router.py": 404,
-            "?before=soon": 400,
+            "/nope": 404,
+            "/conversation?id=unknown": 404,
+            "/letters/unknown": 404,
+            "/agent": 400,
+            "?last=soon": 400,
+            "?last=0h": 400,
+            "?last=999999d": 400,
+            "?since=2026-05-02&until=2026-05-01": 400,
+            "?since=yesterday": 400,
+            "/verdicts?before=soon": 400,
             "/sample?week=-1": 400,
         }.items():
             page = client.get(site.url + path)
@@ -159,3 +166,119 @@ def test_a_plain_passs_text_is_fetched_on_request(console, client, kafka_setting
             action = re.search(r'action="/console(/fetch/[^"]+)"', before)[1]
             after = client.post(site.url + action, data=form(client, url), follow_redirects=True)
             assert expected not in before and expected in after.text
+
+
+def test_a_history_is_in_order_of_time_after_a_ruling_on_an_ended_chain(console, client):
+    with console() as site:
+        records = traffic.conversation()
+        site.store.add([*records, label(records[1], "PASS", timestamp=passed().timestamp)])
+        page = client.get(f"{site.url}/verdicts/verdict-chat-52-2").text
+    steps = re.findall(r"<li><time>\d+ \w+ \d\d:\d\d:\d\d</time>(.*?)</li>", page, re.S)
+    expected = ["reviewed this", "another attempt", "attempt 1", "ended", "A person ruled"]
+    assert all(said in words(step) for said, step in zip(expected, steps, strict=True))
+
+
+def test_a_pass_on_rivals_needs_a_winner_which_is_then_exported(console, client, kafka_settings):
+    with console(**kafka_settings) as site:
+        site.store.add([traffic.rivals(), old := traffic.rivals("old"), label(old, "PASS")])
+        url = f"{site.url}/verdicts/verdict-rivals"
+        assert "Candidate 0" not in (page := client.get(url).text) and "model-a: INCON" in page
+        for winner in ("", 2, -1):
+            fields = form(client, url, label="PASS", winner=winner)
+            assert client.post(url, data=fields).status_code == 422
+        assert client.post(url, data=fields | {"winner": 1}).status_code == 303
+        (ruled,) = published(site.config, site.config.topics.labels, Label)
+        assert ruled.winner == site.store.latest("verdict-rivals").winner == 1
+        with site.store.transaction() as connection:
+            (row,) = Exporter(connection, site.config, Selection()).labelled_events()
+        assert (row["id"], row["label"], row["winner"]) == ("event-rivals", "PASS", 1)
+
+        assert client.post(url, data=form(client, url, label="FAIL")).status_code == 303
+        assert site.store.latest("verdict-rivals").winner is None
+
+
+def test_a_first_days_sample_says_what_it_lacks_and_so_does_each_empty_figure(console, client):
+    def day(checks, when):
+        drawn = Sampling(0.05, status="unchecked")
+        return [
+            *(failed(f"{when}-f{n}", timestamp=when) for n in range(97)),
+            *(passed(f"{when}-p{n}", timestamp=when) for n in range(118)),
+            *(
+                passed(f"{when}-c{n}", timestamp=when, sampling=drawn, event=event())
+                for n in checks
+            ),
+        ]
+
+    with console(audit={"weekly_sample": 40}) as site:
+        site.store.add([*day(range(5), passed().timestamp), *day(range(400), "2026-05-06")])
+        first_day = words(client.get(f"{site.url}/sample").text)
+        busy_week = words(client.get(f"{site.url}/sample?week={week_of(1778025600)}").text)
+        misses = words(client.get(f"{site.url}/misses").text)
+    assert "short of passes: 87.5% of it failed, where 44.1% of the week's" in first_day
+    assert "raise sampling.rate" in first_day
+    assert "0 of 40 ruled" in busy_week and "short of passes" not in busy_week
+    assert misses.count("Not known yet") == misses.lower().count("rule on the weekly sample") == 4
+    assert "–" not in misses.partition("What the words mean")[0]
+
+
+def test_a_conversation_has_its_turns_in_order_with_the_texts_of_its_passes(
+    console, client, kafka_settings
+):
+    first, second, *rest = traffic.conversation()
+    with console(**kafka_settings) as site:
+        (first.origin,) = audit.publish_inputs(site.config, first.event)
+        # It waited for a judge, and so was decided after the turn that followed it.
+        first.event, first.timestamp, first.latency_ms = None, passed().timestamp, 300_000
+        site.store.add([first, second, *rest])
+        page = client.get(f"{site.url}/find?id=chat-52", follow_redirects=True)
+    turns = [words(turn) for turn in page.text.split('<section class="card turn"')[1:]]
+    assert ["Where is order" in turn for turn in turns] == [True, False, False]
+    assert ["Call to refund" in turn for turn in turns] == [False, True, False]
+    assert "delivered on 12 May" in turns[0] and "I could not refund it" in turns[1]
+    assert "I could not refund it" not in turns[2] and "不客气" in turns[2]
+
+
+def test_evidence_is_marked_wherever_it_lies(console, client):
+    verdict = traffic.conversation()[1]
+    places = {"/history/0/content": "original card", "/query": "broken"}
+    places["/history/4/tool_calls/0/function/arguments"] = "W1042"
+    document = msgspec.to_builtins(verdict.event)
+    verdict.evidence_spans = [
+        EvidenceSpan(path=path, text=text, start=start, end=start + len(text))
+        for path, text in places.items()
+        for start in [resolve_pointer(document, path).index(text)]
+    ]
+    with console() as site:
+        site.store.add([verdict])
+        case = client.get(f"{site.url}/verdicts/{verdict.verdict_id}").text
+        talk = client.get(f"{site.url}/conversation?id=chat-52").text
+    marks = re.findall(r'<mark class="evidence">(.*?)<', case.partition('id="sources"')[2])
+    assert marks == list(places.values())
+    assert "System prompt original card User broken Call to refund W1042" in words(talk)
+
+
+def test_dead_letters_are_counted_listed_readable_and_retried_once(
+    console, client, kafka_settings, database_url
+):
+    records = [b'{"id": "e-1", "agent": "shop", "output": "Cut o', b"\xff<b>", b"{}", b"[1]"]
+    with console(**kafka_settings, database_url=database_url) as site:
+        config, url = site.config, f"{site.url}/letters"
+        positions = audit.publish_inputs(config, *records)
+        letters = [
+            letter(*pair, age_s=n) for n, pair in enumerate(zip(positions, records, strict=True))
+        ]
+        site.store.add(letters)
+        audit.publish(config, *letters[:3])
+        assert "4 dead letters" in client.get(site.url).text
+        listing = client.get(url).text
+        pages = [client.get(url + key).text for key in re.findall(r"letters(/\w+)", listing)]
+        assert "shop" in listing and "Cut o" in pages[0] and r"\xff&lt;b&gt;" in pages[1]
+        assert len(pages) == 4 and "Dead letter" in client.get(f"{site.url}/find?id=e-1").text
+
+        fields = form(client, url) | {"id": [letter_id(letters[0])]}
+        assert "Sent 1 in again" in client.post(url, data=fields).text
+        after = words(client.post(url, data=fields | {"id": list(map(letter_id, letters))}).text)
+        assert "Sent 2 in again" in after and "Left 1: already sent" in after
+        assert "Left 1: no longer on" in after and "1 not retried" in after
+        sent = Counter(record.value for record in scan(config, config.topics.outputs))
+    assert [sent[record] for record in records] == [2, 2, 2, 1]

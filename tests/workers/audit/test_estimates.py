@@ -5,6 +5,7 @@ import pytest
 from scipy.stats import binomtest
 
 from benchmarks import interval_coverage
+from remand.schemas.times import format_time
 from remand.schemas.verdict import Cost, Sampling
 from remand.workers.audit.estimates.accuracy import estimate_accuracy
 from remand.workers.audit.estimates.advice import advise_on_accuracy
@@ -150,18 +151,40 @@ def test_the_weekly_sample_mirrors_the_traffic_and_not_what_kept_its_text(store)
 
 
 def test_arms_are_compared_on_labels_over_the_hours_they_shared(store):
+    now = time.time()
     records = [failed(f"before-{n}", age_s=2 * DAY_S) for n in range(50)]
-    for name, wrong in (("default", 30), ("strict", 4)):
-        for n in range(400):
+    for n in range(400):
+        for name, wrong in (("default", 30), ("strict", 4)):
             outcome = "FAIL" if n % 4 == 0 else "PASS"
             verdict = judged(f"{name}{n}", outcome, policy_name=name, cost=Cost(1, usd=0.002))
+            verdict.timestamp = format_time(now - 20 * n)
             truth = "FAIL" if outcome == "FAIL" or n < wrong * 4 / 3 else "PASS"
             records += [verdict, label(verdict, truth, queue="sample")] if n < 200 else [verdict]
     store.add(records)
     with store.transaction() as connection:
         (comparison,) = compare_arms(connection, time.time() - 7 * DAY_S)
-        assert compare_arms(connection, 0, agent="other") == []
+        assert compare_arms(connection, 0, ["other"]) == []
     assert comparison.baseline.outputs == comparison.candidate.outputs == 400
     assert comparison.candidate.usd_per_thousand == pytest.approx(2)
     assert comparison.difference.value == pytest.approx(-0.13)
     assert comparison.better.name == "strict"
+
+
+@pytest.mark.parametrize(
+    ("seconds_apart", "stretches"), [(1, [(220, 340)]), (60, [(220, 340), (600, 720)])]
+)
+def test_only_traffic_from_while_the_split_was_on_is_compared(store, seconds_apart, stretches):
+    """Everything fails while the split is off, so any of that would show in the default arm."""
+    start_s, records = time.time() // DAY_S * DAY_S - DAY_S, []
+    for n in range(800):
+        is_on = any(first <= n < last for first, last in stretches)
+        kind, name = passed if is_on else failed, "strict" if is_on and n % 2 else "default"
+        records.append(
+            kind(n, policy_name=name, timestamp=format_time(start_s + n * seconds_apart))
+        )
+    store.add(records)
+    with store.transaction() as connection:
+        (comparison,) = compare_arms(connection, start_s - DAY_S)
+    runs = len(stretches)
+    assert (comparison.baseline.outputs, comparison.candidate.outputs) == (59 * runs, 60 * runs)
+    assert (comparison.baseline.failed, len(comparison.runs)) == (0, runs)

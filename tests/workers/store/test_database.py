@@ -1,19 +1,22 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import alembic.command
+import alembic.config
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import text
+from sqlalchemy import MetaData, text
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError
-from remand.workers.store import database, tables
+from remand.workers.store import backfill, database, tables
 from remand.workers.store.database import DatabaseUnavailable, open_database
 from remand.workers.store.store import AuditStore
-from tests.support.audit import failed
+from tests.support import traffic
 from tests.support.wait import free_port
 
 # Forked after the imports, so that all of them reach the database at the same moment.
@@ -46,22 +49,54 @@ def test_migrations_give_the_tables_that_the_code_expects(store):
     assert differences(store) == []
 
 
-def test_the_first_releases_database_is_migrated_with_its_rows(store, database_url):
-    store.add([verdict := failed()])
-    with store.transaction() as connection:
-        for name in ("tier", "reason", "policy_name"):
-            connection.execute(text(f"DROP INDEX ix_verdicts_{name}"))
-        steps = tables.correction_steps
-        for index in steps.indexes:
-            if len(index.columns) > 1:
-                index.drop(connection)
-        for column in list(steps.columns)[5:]:
-            connection.execute(text(f"ALTER TABLE {steps.name} DROP COLUMN {column.name}"))
-        connection.exec_driver_sql("DROP TABLE erasures")
-        connection.execute(text(f"UPDATE {database.VERSION_TABLE} SET version_num = '1'"))
+def released_database(url, revision, *records):
+    """As an earlier release left it: the records in the tables and columns that it had."""
+    with closing(AuditStore(Config(database_url=url))) as store:
+        store.add(records)
+        with store.transaction() as connection:
+            rows = {
+                t.name: connection.execute(t.select()).all() for t in tables.metadata.sorted_tables
+            }
+            tables.metadata.drop_all(connection)
+            connection.execute(text(f"DROP TABLE {database.VERSION_TABLE}"))
+            settings = alembic.config.Config(
+                attributes={"connection": connection, "version_table": database.VERSION_TABLE}
+            )
+            settings.set_main_option("script_location", str(database.MIGRATIONS))
+            alembic.command.upgrade(settings, revision)
+            (old := MetaData()).reflect(connection)
+            for table in old.sorted_tables:
+                if kept := [
+                    {c.name: getattr(r, c.name) for c in table.c} for r in rows.get(table.name, ())
+                ]:
+                    connection.execute(table.insert(), kept)
+    return rows
+
+
+@pytest.mark.parametrize("revision", ["1", "2"])
+def test_a_released_database_ends_up_as_if_it_were_stored_today(
+    database_url, revision, monkeypatch
+):
+    records = traffic.everything(outputs=40)
+    expected = released_database(database_url, revision, *records)
+    monkeypatch.setattr(backfill, "_BATCH", 9)
     with closing(AuditStore(Config(database_url=database_url))) as upgraded:
-        assert upgraded.latest(verdict.verdict_id) == verdict
         assert differences(upgraded) == []
+        with upgraded.transaction() as connection:
+            assert backfill.incomplete_before(connection)
+            assert rounded(connection.execute(tables.trends.select())) == rounded(
+                expected["trends"]
+            )
+        with ThreadPoolExecutor(3) as threads:
+            list(threads.map(lambda _: list(backfill.fill_in(upgraded.engine)), range(3)))
+        with upgraded.transaction() as connection:
+            for table in tables.metadata.sorted_tables:
+                rows = connection.execute(table.select()).all()
+                assert rounded(rows) == rounded(expected[table.name]), table.name
+
+
+def rounded(rows):
+    return {tuple(round(v, 6) if isinstance(v, float) else v for v in row) for row in rows}
 
 
 def test_workers_that_start_at_once_all_get_a_migrated_database(database_url):

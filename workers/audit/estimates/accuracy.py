@@ -83,7 +83,7 @@ def _stratify(traffic: Traffic) -> list[_Stratum]:
         else:
             stratum(cell).size += cell.total
             stratum(cell).stands_in_for += cell.total * (1 / cell.probability - 1)
-    for cell, label, in_sample in traffic.ruled:
+    for cell, label, in_sample, _ in traffic.ruled:
         if cell.spot_check != "not_sampled" and (in_sample or cell.queue) and stratum(cell).size:
             stratum(cell).labelled += 1
             stratum(cell).defective += label == "FAIL"

@@ -1,14 +1,16 @@
 """What the estimates are made from: counts of first verdicts, and people's labels on them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import Connection, func, select, union_all
 
-from remand.workers.store.tables import labels, tallies, verdicts
-from remand.workers.store.writing import hour_of
+from remand.workers.store.rollups import cover
+from remand.workers.store.rows import DAY_S, hour_of
+from remand.workers.store.tables import day_tallies, labels, tallies, verdicts
 
 _TRAITS = ("agent", "policy_name", "verdict", "basis", "spot_check", "probability")
+_NEVER_S = 1e9 * DAY_S
 
 
 class Cell(NamedTuple):
@@ -31,6 +33,7 @@ class Ruled(NamedTuple):
     cell: Cell
     label: str
     in_sample: bool
+    at: float = 0.0
 
 
 class Traffic(NamedTuple):
@@ -39,10 +42,13 @@ class Traffic(NamedTuple):
     cells: list[Cell]
     ruled: list[Ruled]
 
-    def only(self, trait: str, value: str) -> "Traffic":
+    def only(self, trait: str, values: Collection[str] | None) -> "Traffic":
+        """The part with one of these values, or all of it for None."""
+        if values is None:
+            return self
         return Traffic(
-            [cell for cell in self.cells if getattr(cell, trait) == value],
-            [ruled for ruled in self.ruled if getattr(ruled.cell, trait) == value],
+            [cell for cell in self.cells if getattr(cell, trait) in values],
+            [ruled for ruled in self.ruled if getattr(ruled.cell, trait) in values],
         )
 
     def by_agent(self) -> dict[str, "Traffic"]:
@@ -59,38 +65,48 @@ def count(cells: Iterable[Cell], verdict: str | None = None) -> int:
     return sum(cell.total for cell in cells if verdict in (None, cell.verdict))
 
 
-def read_traffic(connection: Connection, since_s: float, until_s: float = 1e18) -> Traffic:
+def read_traffic(connection: Connection, since_s: float, until_s: float = _NEVER_S) -> Traffic:
     """The traffic from the start of the hour that holds `since_s`."""
     # Labelled verdicts outlive the counts that they would be weighed against.
     since_s = max(hour_of(since_s), connection.scalar(select(func.min(tallies.c.hour))) or 0)
     # Labels first: a verdict that arrives between the two reads then can't have one.
-    ruled = _read_ruled(connection, verdicts.c.at >= since_s, verdicts.c.at < until_s)
+    ruled = [each for each in read_ruled(connection) if since_s <= each.at < until_s]
     return Traffic(read_cells(connection, since_s, until_s), ruled)
 
 
-def read_cells(connection: Connection, since_s: float, until_s: float = 1e18) -> list[Cell]:
-    traits = [tallies.c[name] for name in (*_TRAITS, "queue")]
-    sums = (
-        select(*traits, func.sum(tallies.c.total), func.sum(tallies.c.usd))
-        .where(tallies.c.hour >= since_s, tallies.c.hour < until_s)
-        .group_by(*traits)
-    )
+def read_cells(connection: Connection, since_s: float, until_s: float = _NEVER_S) -> list[Cell]:
+    """The cells between two whole hours."""
+    stretches = []
+    for span_s, start, end in cover(since_s, until_s):
+        table = day_tallies if span_s == DAY_S else tallies
+        stretches.append(select(table.c[1:]).where(table.c[0] >= start, table.c[0] < end))
+    rows = union_all(*stretches).subquery()
+    traits = [rows.c[name] for name in (*_TRAITS, "queue")]
+    sums = select(*traits, func.sum(rows.c.total), func.sum(rows.c.usd)).group_by(*traits)
     return [Cell._make((*row[:-2], int(row[-2]), row[-1])) for row in connection.execute(sums)]
 
 
-def _read_ruled(connection: Connection, *conditions: ColumnElement[bool]) -> list[Ruled]:
+def read_exact_cells(connection: Connection, since_s: float, until_s: float) -> list[Cell]:
+    """The cells of a part of an hour. This reads each of its verdicts."""
+    v = verdicts.c
+    traits = [v[name] for name in (*_TRAITS, "queue")]
+    sums = select(*traits, func.count(), func.sum(v.usd)).group_by(*traits)
+    rows = connection.execute(sums.where(v.at >= since_s, v.at < until_s, v.revision == 1))
+    return [Cell._make((*row[:-3], row.queue or "", *row[-2:])) for row in rows]
+
+
+def read_ruled(connection: Connection) -> list[Ruled]:
+    """Every one, with no limit in time: a planner would start from the verdicts within that."""
+    v = verdicts.c
     rows = connection.execute(
-        select(*(verdicts.c[name] for name in _TRAITS), verdicts.c.queue, verdicts.c.verdict_id)
+        select(*(v[name] for name in _TRAITS), v.queue, v.verdict_id, v.at)
         .add_columns(labels.c.label, labels.c.queue.label("chosen_by"))
-        .add_columns(*(condition.label(None) for condition in conditions))
-        .join_from(labels, verdicts, verdicts.c.verdict_id == labels.c.verdict_id)
-        .where(verdicts.c.revision == 1)
+        .join_from(labels, verdicts, v.verdict_id == labels.c.verdict_id)
+        .where(v.revision == 1)
         .order_by(labels.c.revision, labels.c.at.desc())
     )
     last: dict[str, Ruled] = {}
-    # The time is tested here, so that no planner starts from the millions of verdicts in range.
     for row in rows:
-        if all(row[-len(conditions) :]):
-            cell = Cell._make((*row[: len(_TRAITS)], row.queue or "", 1, 0.0))
-            last[row.verdict_id] = Ruled(cell, row.label, row.chosen_by == "sample")
+        cell = Cell._make((*row[: len(_TRAITS)], row.queue or "", 1, 0.0))
+        last[row.verdict_id] = Ruled(cell, row.label, row.chosen_by == "sample", row.at)
     return list(last.values())

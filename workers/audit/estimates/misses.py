@@ -56,7 +56,7 @@ def _with_peoples_word(traffic: Traffic) -> list[Cell]:
     totals: Counter[Cell] = Counter()
     for cell in traffic.cells:
         totals[cell._replace(total=1, usd=0.0)] += cell.total
-    for cell, label, _ in traffic.ruled:
+    for cell, label, *_ in traffic.ruled:
         if cell.spot_check != "not_sampled" and totals[cell] > 0:
             spot_check = "none" if cell.spot_check == "none" else "checked"
             totals[cell] -= 1

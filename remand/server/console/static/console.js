@@ -35,7 +35,9 @@ for (const form of document.querySelectorAll("form.ruling")) {
 }
 
 for (const pane of document.querySelectorAll(".pane .body")) {
-  const mark = pane.querySelector("mark")?.getBoundingClientRect();
+  const shown = [...pane.querySelectorAll("mark")].filter((mark) => mark.checkVisibility());
+  const first = shown.find((mark) => mark.matches(".fault")) ?? shown[0];
+  const mark = (first ?? pane.querySelector(".answer"))?.getBoundingClientRect();
   const frame = pane.getBoundingClientRect();
   if (mark && mark.bottom > frame.bottom) pane.scrollTop = mark.top - frame.top - frame.height / 4;
 }
