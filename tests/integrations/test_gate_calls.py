@@ -167,5 +167,4 @@ def test_a_blocked_call_never_runs_and_the_next_one_does(run, agent_model, monke
     assert (first.query, first.sources, len(first.history)) == (ASKED, [], 1)
     assert SYSTEM in first.history[0]["content"]
     assert '"note"' in json.dumps(first.tools)
-    assert len(second.history) == 2 and "postgres" not in str(second)
-    assert [(source.text, source.is_error) for source in second.sources] == [(CALL_BLOCKED, True)]
+    assert (second.history, second.sources) == (first.history, [])

@@ -9,6 +9,7 @@ from openai.types.chat import ChatCompletionMessageFunctionToolCall
 
 from remand.integrations.gate import Gate
 from remand.integrations.gate.events import GateReader
+from remand.integrations.gate.history import CALL_BLOCKED
 from remand.schemas.config.load import parse_config
 from remand.schemas.event import Event
 from remand.streams.scan import scan
@@ -148,6 +149,26 @@ def test_the_call_under_review_is_not_its_own_history():
     assert earlier({"name": "refund", "arguments": {}}, chat) == []
     done = [{"role": "tool", "tool_call_id": n, "content": "ok"} for n in "abc"]
     assert earlier({"name": "refund", "arguments": {}}, chat + done) == ["a", "b", "c"]
+
+
+def test_under_a_reply_a_blocked_call_is_a_failure_unless_its_tool_did_run(gate):
+    def turn(call_id, result):
+        call = {
+            "id": call_id,
+            "type": "function",
+            "function": {"name": "refund", "arguments": "{}"},
+        }
+        answered = {"role": "tool", "tool_call_id": call_id, "content": result}
+        return [{"role": "assistant", "tool_calls": [call]}, answered]
+
+    def results(messages):
+        event = GateReader(parse_config({})).read({"messages": messages, "output": "Done."}).event
+        assert len(event.history) == len(event.sources)
+        return [(source.text, source.is_error) for source in event.sources]
+
+    told = gate.check_call({"name": "refund", "arguments": {"amount": -5}}, tools=TOOLS).feedback
+    assert results(turn("a", told)) == [(CALL_BLOCKED, True)]
+    assert results(turn("a", "Refunded.") + turn("b", told)) == [("Refunded.", False)]
 
 
 def test_blocked_answers_reach_the_store_and_the_metrics_and_start_no_chain(

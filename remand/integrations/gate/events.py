@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from remand.integrations.gate.history import before_its_calls, without_blocked_arguments
+from remand.integrations.gate.history import before_its_calls, without_blocked_calls
 from remand.schemas.config.input import Limits
 from remand.schemas.config.root import Config
 from remand.schemas.errors import BadRecord
@@ -67,7 +67,7 @@ class GateReader:
             event = None if error.cause in _EMPTY else self._salvage(given, event_id)
         if event is None:
             return ReadEvent(None, refusal=refusal)
-        event = before_its_calls(without_blocked_arguments(event))
+        event = before_its_calls(without_blocked_calls(event))
         return ReadEvent(event, len(msgspec.json.encode(event)), refusal)
 
     def _salvage(self, given: EventLike, event_id: str) -> Event | None:

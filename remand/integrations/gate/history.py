@@ -1,5 +1,6 @@
 """Take out of a conversation what only the gate's own place in it has put there."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
@@ -11,36 +12,49 @@ from remand.schemas.event import Event
 
 CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
 
+_CALL_KEYS = ("tool_calls", "content")
 
-def without_blocked_arguments(event: Event) -> Event:
-    """A blocked call and its feedback both hold its arguments, and would vouch for the next try."""
+
+def without_blocked_calls(event: Event) -> Event:
+    """A blocked call never ran. Its arguments and its feedback must not vouch for the next try.
+
+    Under a reply it stays, as a failure, unless its tool did run: that shows up a false claim.
+    """
     blocked = {source.source_id for source in event.sources if CALL_BLOCKED in source.text}
     blocked |= {m.get("tool_call_id") for m in event.history if _is_feedback(m)}
     if not blocked:
         return event
-
-    def emptied(entry: Any) -> Any:
-        if not isinstance(entry, dict) or not isinstance(entry.get("id"), str):
-            return entry
-        if entry["id"] not in blocked:
-            return entry
-        if isinstance(entry.get("function"), dict):
-            return entry | {"function": entry["function"] | {"arguments": "{}"}}
-        return entry | {key: {} for key in ("arguments", "input", "args") if key in entry}
-
-    def cleaned(message: Any) -> Any:
-        if _is_feedback(message):
-            return message | {"content": CALL_BLOCKED, "is_error": True}
-        if not isinstance(message, dict):
-            return message
-        lists = (key for key in ("tool_calls", "content") if isinstance(message.get(key), list))
-        return message | {key: list(map(emptied, message[key])) for key in lists}
-
+    entries = [entry for message in event.history for entry in _call_entries(message)]
+    names = {entry["id"]: tool_calls(Event(tool_calls=[entry]))[0].name for entry in entries}
+    ran = {name for call_id, name in names.items() if call_id not in blocked}
+    is_call = event.stage == "tool_call"
+    dropped = {call_id for call_id in blocked if is_call or names.get(call_id) in ran}
     sources = [
         replace(source, text=CALL_BLOCKED, is_error=True) if CALL_BLOCKED in source.text else source
         for source in event.sources
+        if not (CALL_BLOCKED in source.text and source.source_id in dropped)
     ]
-    return replace(event, sources=sources, history=list(map(cleaned, event.history)))
+    history = [kept for message in event.history for kept in _without(message, dropped)]
+    return replace(event, sources=sources, history=history)
+
+
+def _without(message: Any, call_ids: Collection[str | None]) -> list[Any]:
+    if _is_feedback(message):
+        bare = message | {"content": CALL_BLOCKED, "is_error": True}
+        return [] if message.get("tool_call_id") in call_ids else [bare]
+    gone = [entry for entry in _call_entries(message) if entry["id"] in call_ids]
+    if not gone:
+        return [message]
+    lists = (key for key in _CALL_KEYS if isinstance(message.get(key), list))
+    rest = message | {key: [e for e in message[key] if e not in gone] for key in lists}
+    return [rest] if any(map(rest.get, _CALL_KEYS)) else []
+
+
+def _call_entries(message: Any) -> list[dict[str, Any]]:
+    """The calls in a message, in OpenAI's form or Anthropic's."""
+    lists = map(message.get, _CALL_KEYS) if isinstance(message, dict) else ()
+    entries = (entry for found in lists if isinstance(found, list) for entry in found)
+    return [e for e in entries if isinstance(e, dict) and isinstance(e.get("id"), str)]
 
 
 def _is_feedback(message: Any) -> bool:
