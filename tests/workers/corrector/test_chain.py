@@ -1,4 +1,5 @@
 import json
+import random
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -252,3 +253,32 @@ def test_what_starts_no_chain(review, step):
     screened = replace(review({"stage": "input", "query": "Hello"}), verdict="FAIL", flagged=True)
     screened.event = remand.Event(stage="input", query="Hello")
     assert step(screened, "0:3") is None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_under_any_answers_rulings_and_rereads_a_chain_is_asked_and_ended_in_turn(
+    review, step, seed
+):
+    draw = random.Random(seed)
+    for case in range(8):
+        verdicts = [review({"id": f"e{case}", "agent": f"bot{case}", "output": ""})]
+        records = [step(verdicts[0], f"{case}:0")]
+        for n in range(1, 12):
+            asked = draw.choice([record for record in records if record.status == "requested"])
+            if draw.random() < 0.5:
+                verdict = review(asked.answer(draw.choice(["", " ", "Yes."])))
+                verdicts.append(verdict)
+            else:
+                verdict = ruled(draw.choice(verdicts), draw.choice(["PASS", "FAIL"]), n + 1)
+            record, reread = step(verdict, f"{case}:{n}"), step(verdict, f"{case}:{n}")
+            assert (record and record.correction_id) == (reread and reread.correction_id)
+            if record:
+                last = records[-1]
+                if verdict.revision == 1:
+                    assert verdict.event_id == last.correction_id
+                else:
+                    assert (last.status == "requested") == (verdict.verdict == "PASS")
+                assert last.status != "fallback" and record.attempt <= 2
+                records.append(record)
+        assert len({record.correction_id for record in records}) == len(records)
+        assert {record.chain_id for record in records} == {verdicts[0].verdict_id}
