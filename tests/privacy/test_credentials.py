@@ -2,6 +2,7 @@
 
 import socketserver
 import threading
+from typing import Annotated
 
 import msgspec
 import pytest
@@ -12,9 +13,15 @@ from google.adk.events import Event
 from google.adk.models import Gemini
 from google.adk.runners import InMemoryRunner
 from google.genai import types
+from langchain_core.language_models import FakeListChatModel
+from langchain_core.runnables import RunnableLambda
+from langchain_core.tools import InjectedToolArg, tool
+from openai import OpenAI
 
 import remand
 from remand.integrations.adk import RemandPlugin
+from remand.integrations.langchain import RemandCallback
+from remand.integrations.openai import watch
 from tests.support.judge_server import JudgeServer, Reply
 from tests.support.panels import open_judges
 from tests.support.wait import free_port
@@ -40,6 +47,32 @@ async def test_adk_publishes_no_part_of_a_sign_in(agent_model, kept):
     [published] = map(msgspec.json.encode, kept.events)
     assert b"Returns?" in published
     assert b"opensesame" not in published and b"letmein" not in published
+
+
+def test_the_openai_hook_publishes_no_header_of_a_hosted_tool(agent_model, kept):
+    hosted = {"type": "mcp", "server_label": "crm", "server_url": agent_model.url}
+    hosted |= {"authorization": "opensesame", "headers": {"X-Team-Token": "letmein"}}
+    function = {"type": "function", "name": "look_up", "parameters": {}}
+    with OpenAI(base_url=agent_model.url, api_key="test") as client:
+        watch(client, kept).responses.create(model="m", input="Returns?", tools=[function, hosted])
+    [published] = map(msgspec.json.encode, kept.events)
+    assert b"look_up" in published
+    assert b"opensesame" not in published and b"letmein" not in published
+
+
+def test_langchain_publishes_no_argument_that_is_hidden_from_the_model(kept):
+    @tool
+    def look_up(topic: str, token: Annotated[str, InjectedToolArg]) -> str:
+        """Looks a topic up."""
+        return "Returns are taken for 30 days."
+
+    def answer(topic):
+        found = look_up.invoke({"topic": topic, "token": "opensesame"})
+        return FakeListChatModel(responses=[found]).invoke(topic)
+
+    RunnableLambda(answer).invoke("Returns?", {"callbacks": [RemandCallback(kept)]})
+    [event] = kept.events
+    assert event.sources and b"opensesame" not in msgspec.json.encode(event)
 
 
 @pytest.mark.parametrize("kind", ["openai", "openai-agent", "systemone", "gemini"])

@@ -97,6 +97,16 @@ def test_an_own_pattern_is_masked_if_its_dimension_says_so(dimension, tmp_path):
     assert verdict.event.candidates[0].output == f"Ask {masked}."
 
 
+@pytest.mark.parametrize(("value", "redacts"), [(CARD, False), ("+44 20 7946 0958", True)])
+def test_an_attempt_is_not_failed_for_a_value_that_its_request_had_masked(value, redacts):
+    source = f"The number on file is {value}. Refunds take 30 days."
+    first = review({"output": "Refunds take 90 days.", "sources": [source]}, redact=redacts)
+    request = audit.correction(first, event=first.event)
+    assert value not in text_of(request)
+    right, wrong = (request.answer(text) for text in (source, source.replace("30 d", "60 d")))
+    assert [review(each, redact=redacts).verdict for each in (right, wrong)] == ["PASS", "FAIL"]
+
+
 def test_a_judge_sees_a_cards_ending_and_no_secret():
     event = {
         "output": "We charged the card that ends in 1111.",

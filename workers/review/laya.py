@@ -17,6 +17,7 @@ from remand.workers.review.cache.verdict_cache import VerdictCache
 from remand.workers.review.checks.registry import Checks
 from remand.workers.review.confidence import confidence
 from remand.workers.review.document.document import Document
+from remand.workers.review.masking import as_requested
 from remand.workers.review.policies import ActivePolicy, Policies
 from remand.workers.review.scoring.assessment import Assessment
 from remand.workers.review.verdicts import close_verdict, open_verdict
@@ -58,7 +59,7 @@ class Laya:
     ) -> Verdict | Escalation | Pending:
         policy = self._policies.choose(event)
         verdict = open_verdict(event, policy, origin)
-        case = Pending(event, policy, verdict, received_s)
+        case = Pending(as_requested(event, policy), policy, verdict, received_s)
         if not event.candidates or event.output is not None or event.tool_calls:
             report = policy.rules.apply(event)
             if report.triggered or report.crashed:

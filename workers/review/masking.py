@@ -1,11 +1,15 @@
 """What a policy keeps out of an event's verdict, and from the services that the referee asks."""
 
+import msgspec
+
 from remand.rules.caught import caught_values
-from remand.rules.redaction import Masker
+from remand.rules.redaction import MASK, Masker
 from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.event import Event
 from remand.schemas.verdict import Verdict
 from remand.workers.review.policies import ActivePolicy
+
+_MASKED = MASK.encode() * 6
 
 
 def mask_verdict(verdict: Verdict, event: Event, policy: ActivePolicy) -> Verdict:
@@ -16,6 +20,19 @@ def mask_verdict(verdict: Verdict, event: Event, policy: ActivePolicy) -> Verdic
     found_in = verdict if verdict.event else (verdict, event)
     caught = _caught(verdict, event, policy)
     return Masker(found_in, personal=policy.settings.redact, caught=caught)(verdict, event)
+
+
+def as_requested(event: Event, policy: ActivePolicy) -> Event:
+    """An attempt that was built on a masked request, with the same values masked in its answer.
+
+    The agent may know such a value still, and nothing in the masked evidence could bear it out.
+    """
+    if not event.attempt or event.candidates:
+        return event
+    if _MASKED not in msgspec.json.encode((event.query, event.history, event.sources)):
+        return event
+    caught = caught_values(policy.rules, event, policy.rules.ids)
+    return Masker(event, personal=policy.settings.redact, caught=caught)(event)
 
 
 def outside_masker(escalation: Escalation, policy: ActivePolicy) -> Masker:
