@@ -42,6 +42,7 @@ def records_of(name, **fields):
     ids = {"conversation_id": f"chat-{name}", "age_s": 1, **fields}
     hashed = {"metadata_hashes": metadata_hashes(metadata), **ids}
     first = failed(name, event=event(name, f"Dear {name}, no.", metadata=metadata), **hashed)
+    first.evidence_spans[0].source_id = f"files-of-{name}"
     # An attempt that its agent published without the metadata.
     second = failed(f"{name}-2", event=event(name), root_id=first.event_id, attempt=1, **ids)
     follows = {"conversation_id": first.conversation_id}
@@ -75,11 +76,13 @@ def test_nothing_is_left_and_nothing_comes_back(kind, stored, store):
     assert (left["verdicts"], left["labels"]) == (3 + spared, 1)
     assert (left["corrections"], left["dead_letters"]) == (2, 1)
     assert "Dear bob" in dump(store) and "Dear ann" not in dump(store)
+    assert "files-of-bob" in dump(store) and "files-of-ann" not in dump(store)
     assert spared or "chat-ann" not in dump(store)
 
 
 def test_every_table_is_erased_from_or_holds_only_counts_and_hashes():
-    others = {"dead_letters", "correction_steps", "tallies", "redrives", "erasures"}
+    others = {"dead_letters", "correction_steps", "causes", "redrives", "erasures", "backfill"}
+    others |= {"tallies", "day_tallies", "trends", "criteria"}
     assert {t.name for t in tables.metadata.sorted_tables if "verdict_id" not in t.c} == others
 
 

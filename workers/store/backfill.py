@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import msgspec
 from sqlalchemy import Connection, Engine, bindparam, delete, select, update
 
+from remand.rules.redaction import redact
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.verdict import Verdict
 from remand.workers.store.rollups import Rollups
@@ -45,7 +46,8 @@ def _fill_verdicts(connection: Connection, before: float) -> int:
     rows = connection.execute(unread.order_by(v.at.desc()).limit(_BATCH)).all()
     rollups, changes = Rollups(), []
     for row in rows:
-        verdict = msgspec.json.decode(row.body, type=Verdict)
+        # These rows were stored unmasked, and a source's id may hold a token.
+        verdict = redact(msgspec.json.decode(row.body, type=Verdict), personal=False)
         if row.revision == 1:
             rollups.add_details(verdict, row.at)
         changes.append(

@@ -17,12 +17,13 @@ from remand.schemas.erasure import (
 from remand.schemas.feedback import Correction
 from remand.workers.store import tables
 from remand.workers.store.database import insert_into
-from remand.workers.store.rows import Row, letter_id
+from remand.workers.store.rows import DAY_S, HOUR_S, Row, day_of, hour_of, letter_id
 from remand.workers.store.tables import correction_claims as claims
 from remand.workers.store.tables import erasures
 
 _LOCK = int.from_bytes(b"erase")
 _BATCH = 500
+_DOCUMENTS = ("source", "chunk")
 # A claim stays, so that reading the verdict again starts no chain.
 _BY_VERDICT = [
     table
@@ -70,9 +71,10 @@ def without_erased(connection: Connection, rows: Sequence[Row]) -> Sequence[Row]
 
 
 def remove_verdicts(connection: Connection, found: Collection[Identifiers]) -> None:
-    """Delete every row that belongs to these records' verdicts. The counts stay."""
+    """Delete every row that belongs to these records' verdicts. Counts that name nobody stay."""
     _add_marks(connection, following_marks(found))
     for batch in batches({ids.verdict_id for ids in found}):
+        _uncount_documents(connection, batch)
         for table in _BY_VERDICT:
             connection.execute(delete(table).where(table.c.verdict_id.in_(batch)))
         taken = {"position": "erased", "claimed_at": FOR_GOOD}
@@ -109,6 +111,19 @@ def batches(keys: Iterable[str]) -> Iterator[list[str]]:
     """In order, so that all writers take their locks alike."""
     ordered = sorted(keys)
     return (ordered[start : start + _BATCH] for start in range(0, len(ordered), _BATCH))
+
+
+def _uncount_documents(connection: Connection, verdict_ids: list[str]) -> None:
+    """A document's id can name a person, so it must not live on in the counts of causes."""
+    cases, causes = tables.cases, tables.causes
+    cited = select(cases).where(cases.c.kind.in_(_DOCUMENTS), cases.c.verdict_id.in_(verdict_ids))
+    for case in connection.execute(cited).all():
+        named = [causes.c[name] == getattr(case, name) for name in ("agent", "kind", "name")]
+        for span, start in ((HOUR_S, hour_of(case.at)), (DAY_S, day_of(case.at))):
+            row = (*named, causes.c.span == span, causes.c.start == start)
+            fewer = {"outputs": causes.c.outputs - 1, "failed": causes.c.failed - 1}
+            connection.execute(update(causes).where(*row).values(fewer))
+            connection.execute(delete(causes).where(*row, causes.c.outputs <= 0))
 
 
 def _describe(row: Row) -> tuple[set[str], float, Identifiers | None]:
