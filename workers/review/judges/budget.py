@@ -41,6 +41,7 @@ class Budget:
         self._settings = settings
         self._counter = counter
         self._prefix = f"{prefix}:budget:v1:{settings.name}:{settings.period_s:g}"
+        self._listing = f"{prefix}:budget:v1:pages"
         self._metrics = metrics
         self._clock = clock
         self._counter_down = False
@@ -79,7 +80,8 @@ class Budget:
         period, elapsed = divmod(self._clock() / settings.period_s, 1)
         released = settings.burst + (1 - settings.burst) * elapsed
         allowances = {unit: limit * share * released for unit, limit in self._limits.items()}
-        account = Account(f"{self._prefix}:{period:.0f}:{pool}", name, int(settings.period_s) + 600)
+        page = f"{self._prefix}:{period:.0f}:{pool}"
+        account = Account(page, name, int(settings.period_s) + 600, self._listing)
         headroom = max(_LEAST_HEADROOM, 1 - elapsed)
         granted, totals = await self._counter.take(account, amounts, allowances, headroom)
         self._counter_down = False

@@ -1,9 +1,10 @@
 import asyncio
 import time
 from collections import Counter
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, aclosing
 
 import pytest
+import redis
 
 from remand.schemas.config.judges import BudgetSettings
 from remand.schemas.config.load import parse_config
@@ -147,3 +148,32 @@ def test_a_money_budget_without_a_price_is_refused():
     referee = {"judges": [{"kind": "openai", "model": "mystery"}], "budget": {"usd": 5}}
     with pytest.raises(ConfigError, match="mystery has no price"):
         parse_config({"policy": {"referee": referee}})
+
+
+async def test_a_cache_that_fills_redis_evicts_no_count_and_old_counts_still_go(redis_server):
+    client = redis.Redis.from_url(redis_server.url)
+    client.config_set("maxmemory", client.info("memory")["used_memory"] + 1_500_000)
+    client.zadd("t:budget:v1:pages", {"old page": 1})
+    client.hset("old page", "calls", 5)
+
+    async def granted_to_a_new_worker():
+        async with aclosing(RedisSpendCounter(redis_server.url)) as counter:
+            return await Period(counter, calls=20, burst=1, spot_check_share=0).granted("a", 99)
+
+    assert await granted_to_a_new_worker() == 10
+    for number in range(400):
+        client.set(f"entry {number}", b"x" * 20_000, ex=3600)
+    assert client.info("stats")["evicted_keys"] > 200 and not client.exists("old page")
+    assert all(client.ttl(key) == -1 for key in client.keys("t:budget:*"))
+    assert await granted_to_a_new_worker() == 0
+
+
+async def test_a_count_that_redis_has_lost_is_put_back_once(redis_server):
+    counters = [RedisSpendCounter(redis_server.url) for _ in range(2)]
+    workers = [Period(counter, calls=40, burst=1, spot_check_share=0) for counter in counters]
+    for number in range(30):
+        assert await workers[number % 2].granted(f"early {number}", 1)
+    redis.Redis.from_url(redis_server.url).flushall()
+    assert sum([await workers[n % 2].granted(f"late {n}", 1) for n in range(30)]) == 10
+    for counter in counters:
+        await counter.aclose()
