@@ -1,9 +1,7 @@
 """The buffer behind a Publisher: it counts what it can't deliver, and is emptied at exit."""
 
-import atexit
 import ctypes
 import logging
-import multiprocessing.util
 import os
 import threading
 import time
@@ -14,11 +12,13 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
 from remand.streams.clients import make
+from remand.streams.exits import BeforeExit
 
 log = logging.getLogger(__name__)
 
 EXIT_WAIT_S = 5.0
 _LOG_EVERY_S = 10.0
+_PATIENCE_S = 3.0
 _UNANSWERED = (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT, KafkaError._MSG_TIMED_OUT)
 
 
@@ -64,8 +64,7 @@ class Outbox:
         self._thread = threading.Thread(target=self._listen, name="remand-publisher", daemon=True)
         self._thread.start()
         _open.add(self)
-        if multiprocessing.parent_process():  # such a process ends without running atexit
-            multiprocessing.util.Finalize(None, _close_all, exitpriority=0)
+        _before_exit.install()
 
     def flush(self, timeout_s: float) -> bool:
         try:
@@ -77,8 +76,9 @@ class Outbox:
             return False
 
     def close(self, timeout_s: float) -> None:
+        self.retired = True
         self._closing.set()
-        self._thread.join()
+        self._thread.join(1)
         if not self.flush(timeout_s):
             self._producer.purge()
             self.flush(1)
@@ -86,6 +86,7 @@ class Outbox:
         _open.discard(self)
 
     def _listen(self) -> None:
+        waiting, moved_s, warned = 0, time.monotonic(), False
         while not self._closing.wait(0.2):
             # Looked at first: once the owner is gone, nothing can be added after the flush.
             abandoned = self.retired or self._owner() is None
@@ -94,16 +95,27 @@ class Outbox:
             if abandoned and empty:
                 _open.discard(self)
                 return
+            # Nothing can be said after SIGKILL, so what it would lose is said beforehand.
+            before, waiting = waiting, len(self._producer)
+            if waiting < before or empty:
+                moved_s, warned = time.monotonic(), False
+            elif not warned and time.monotonic() - moved_s > _PATIENCE_S:
+                warned = True
+                log.warning(
+                    "%d events wait for Kafka, and are lost if this process is killed", waiting
+                )
 
 
 _open: set[Outbox] = set()
 
 
-@atexit.register
 def _close_all() -> None:
     deadline_s = time.monotonic() + EXIT_WAIT_S
     for outbox in list(_open):
         outbox.close(max(0.0, deadline_s - time.monotonic()))
+
+
+_before_exit = BeforeExit(_close_all, EXIT_WAIT_S + 2)
 
 
 def _forget_all() -> None:

@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from remand.schemas.config.load import parse_config
 from remand.schemas.errors import ConfigError
 from remand.schemas.event import Event, Source
+from remand.streams import outbox
 from remand.streams.publisher import Publisher
 from remand.streams.scan import scan
 from tests.support.loops import await_records
@@ -117,3 +119,63 @@ def test_each_process_flushes_its_own_events_at_exit(kafka_settings):
     config = parse_config(kafka_settings)
     keys = sorted(record.key for record in scan(config, config.topics.outputs))
     assert keys == [b"after", b"before", b"forked", b"pool"]
+
+
+ENDING_AGENT = """
+import json, multiprocessing, os, signal, sys, time
+from remand.streams import outbox
+from remand.streams.publisher import Publisher
+
+settings, ending = json.loads(sys.argv[1]), sys.argv[2]
+# Nothing leaves in time unless it is flushed.
+settings["kafka"]["linger.ms"] = 30_000
+outbox.EXIT_WAIT_S = 0.1 if ending == "no broker" else 100
+outbox._before_exit._timeout_s = 110
+heard = []
+if ending == "own handler":
+    signal.signal(signal.SIGTERM, lambda *_: heard.append(1))
+publisher = Publisher(settings)
+if ending == "later handler":
+    earlier = signal.signal(signal.SIGTERM, lambda *a: (heard.append(1), earlier(*a)))
+
+def publish(number):
+    publisher.publish(id=number, output="a")
+
+if ending == "pool":
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        pool.map(publish, range(50))
+elif ending == "fork":
+    if os.fork() == 0:
+        list(map(publish, range(50)))
+        os._exit(0)
+    os.wait()
+else:
+    list(map(publish, range(50)))
+    os.kill(os.getpid(), signal.SIGTERM)
+    assert heard == [1]
+"""
+
+
+def run_agent(settings, ending):
+    command = [sys.executable, "-c", ENDING_AGENT, json.dumps(settings), ending]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240)
+
+
+@pytest.mark.parametrize("ending", ["pool", "fork", "sigterm", "own handler", "later handler"])
+def test_events_arrive_however_the_process_ends_and_it_ends_as_it_would(kafka_settings, ending):
+    ended = run_agent(kafka_settings, ending)
+    assert ended.returncode == (-signal.SIGTERM if ending == "sigterm" else 0), ended.stderr
+    assert len(published(kafka_settings)) == 50
+
+
+def test_what_sigterm_loses_is_logged():
+    ended = run_agent(nowhere(), "no broker")
+    assert ended.returncode == -signal.SIGTERM and "not sent for review: 50" in ended.stderr
+
+
+def test_events_that_wait_are_logged_before_a_kill_could_lose_them(caplog, monkeypatch):
+    monkeypatch.setattr(outbox, "_PATIENCE_S", 0.1)
+    publisher = Publisher(nowhere())
+    publisher.publish(output="a")
+    wait_until(lambda: "1 events wait for Kafka" in caplog.text)
+    publisher.close(0)
