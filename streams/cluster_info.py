@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 
 from confluent_kafka import (
@@ -40,8 +40,8 @@ class ClusterInfo:
             found += filter(re.compile(name).match, self._partitions) if name[0] == "^" else [name]
         return list(dict.fromkeys(found))
 
-    def finished_by(self, worker: str, topics: Sequence[str]) -> Callable[[str, int, int], bool]:
-        """Tells from topic, partition and offset whether the worker has finished a record."""
+    def progress_of(self, worker: str, topics: Sequence[str]) -> dict[PartitionId, Progress]:
+        """What the worker has finished, for each partition in which it has committed."""
         asked = [TopicPartition(*key) for key in self._keys(topics)]
         # It never joins the group. Unlike an admin client, it waits for a coordinator that loads.
         consumer = make_consumer(self._config, f"{self._config.topic_prefix}.{worker}")
@@ -49,18 +49,21 @@ class ClusterInfo:
             commits = consumer.committed(asked, _PATIENCE_S) if asked else []
             if refused := next((commit.error for commit in commits if commit.error), None):
                 raise KafkaException(refused)
-        progress = {(c.topic, c.partition): Progress(c.offset, c.metadata) for c in commits}
-        unread = Progress()
-        return lambda topic, number, offset: progress.get((topic, number), unread).is_finished(
-            offset
-        )
+        made = [commit for commit in commits if commit.offset >= 0]
+        return {(c.topic, c.partition): Progress(c.offset, c.metadata) for c in made}
+
+    def starts(self, topics: Sequence[str]) -> dict[PartitionId, int]:
+        return self._offsets(topics, OffsetSpec.earliest())
+
+    def ends(self, topics: Sequence[str]) -> dict[PartitionId, int]:
+        return self._offsets(topics, OffsetSpec.latest())
 
     def await_stable(self, topics: Sequence[str]) -> None:
         """Wait for the transactions that are open now, since each hides the records after it."""
         written = self._offsets(topics, OffsetSpec.latest(), IsolationLevel.READ_UNCOMMITTED)
         deadline_s = time.monotonic() + _PATIENCE_S
         while time.monotonic() < deadline_s:
-            stable = self._offsets(topics, OffsetSpec.latest())
+            stable = self.ends(topics)
             if all(stable[key] >= end for key, end in written.items()):
                 return
             time.sleep(0.1)
@@ -68,8 +71,7 @@ class ClusterInfo:
 
     def complete_since(self, topic: str) -> float:
         """The time from which retention has deleted nothing; 0 if it never has."""
-        starts = self._offsets([topic], OffsetSpec.earliest())
-        if not any(starts.values()):
+        if not any(self.starts([topic]).values()):
             return 0.0
         resource = ConfigResource(ResourceType.TOPIC, topic)
         with _unreachable_on_error():
@@ -85,8 +87,7 @@ class ClusterInfo:
             if number is not None and offset is not None and offset >= 0:
                 wanted[topic, number].add(offset)
         topics = list({topic for topic, _ in wanted})
-        starts = self._offsets(topics, OffsetSpec.earliest())
-        ends = self._offsets(topics, OffsetSpec.latest())
+        starts, ends = self.starts(topics), self.ends(topics)
         settings = {"enable.partition.eof": True, "fetch.wait.max.ms": 10}
         consumer = make_consumer(self._config, f"{self._config.topic_prefix}.scan", settings)
         with closing(consumer), _unreachable_on_error():

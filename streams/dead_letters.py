@@ -74,7 +74,8 @@ class DeadLetters:
 
     def _origin(self, record: Record) -> Origin:
         origin = record.origin
-        if record.topic == self._topics.escalations and record.value:
+        escalated = (self._topics.escalations, self._topics.attempt_escalations)
+        if record.topic in escalated and record.value:
             with suppress(ValueError, RecursionError):
                 origin = msgspec.json.decode(record.value, type=_Escalated).origin or origin
         # An origin that came out of a record can be of any size.

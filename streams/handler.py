@@ -65,6 +65,8 @@ class Handler:
 
     # These topics' records go ahead of the others', and are read even while the loop is full.
     urgent_topics: Sequence[str] = ()
+    # Whether a large record may wait for room while the records behind it are handled.
+    defers_large_records = False
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         """The record's outputs, or a future of them where the work is slow.
@@ -76,12 +78,28 @@ class Handler:
         return ()
 
     def tick(self) -> Outputs:
-        """Called before each commit, and about as often when idle. Its outputs join that commit.
+        """Called before each commit, and about as often when idle.
 
         This is the place to flush state kept outside Kafka. Unavailable puts the commit off; any
-        other exception ends the loop. A future resolved in here joins the same commit.
+        other exception ends the loop. Its outputs share a transaction with the futures resolved in
+        here. A future that is resolved with no outputs shares one with the future before it.
         """
         return ()
+
+    def memory_bytes(self, record: Record) -> int:
+        """About how much memory the record takes while its future is open."""
+        return len(record.value or b"")
+
+    def sender(self, record: Record) -> str:
+        """Deferred records get room by turns between their senders. This must not raise."""
+        return record.topic
+
+    def working(self) -> bool:
+        """Whether work for an open future may be running, as opposed to waiting on others.
+
+        A record that is suspected of killing workers is tried while no other is at work.
+        """
+        return False
 
     def committed(self, outputs: Outputs) -> None:
         """Called with a transaction's outputs once readers can see them."""

@@ -1,4 +1,4 @@
-"""Measure lag on a thread of its own, so that a slow broker never holds up the loop."""
+"""Watch lag and deletions on a thread, so that a slow broker never holds up the loop."""
 
 import threading
 from contextlib import closing, suppress
@@ -7,8 +7,12 @@ from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, KafkaExcepti
 from prometheus_client import Gauge
 
 from remand.schemas.config.root import Config
+from remand.schemas.errors import RemandError
 from remand.streams.clients import make_consumer
+from remand.streams.deletions import Deletions, is_read_from_zero
 from remand.streams.offsets import PartitionId
+from remand.streams.progress import Progress
+from remand.streams.topic_ids import TopicIds
 
 _EVERY_S = 2.0
 _TIMEOUT_S = 5
@@ -21,13 +25,17 @@ class LagWatch(threading.Thread):
     yet) and the number of records in hand.
     """
 
-    def __init__(self, config: Config, group: str, gauge: Gauge) -> None:
+    def __init__(
+        self, config: Config, group: str, gauge: Gauge, deletions: Deletions, topic_ids: TopicIds
+    ) -> None:
         super().__init__(name="remand-lag", daemon=True)
         self.places: dict[PartitionId, tuple[int, int]] = {}
         self.ended = threading.Event()
         self._config = config
         self._group = group
         self._gauge = gauge
+        self._deletions = deletions
+        self._topic_ids = topic_ids
 
     def run(self) -> None:
         # It never joins the group. An admin client that asks about a group can abort the process
@@ -35,22 +43,27 @@ class LagWatch(threading.Thread):
         consumer = make_consumer(self._config, self._group, {"error_cb": lambda _: None})
         with closing(consumer):
             while not self.ended.wait(_EVERY_S):
-                with suppress(KafkaException):
+                with suppress(KafkaException, RemandError):
                     consumer.poll(0)
-                    self._gauge.set(_measure(consumer, self.places))
+                    places = self.places
+                    self._gauge.set(self._measure(consumer, places) if places else 0)
 
-
-def _measure(consumer: Consumer, places: dict[PartitionId, tuple[int, int]]) -> int:
-    if not places:
-        return 0
-    ends = _offsets(consumer, list(places), OFFSET_END)
-    positions = {key: position for key, (position, _) in places.items()}
-    if unread := [key for key, position in positions.items() if position < 0]:
-        positions |= _offsets(consumer, unread, OFFSET_BEGINNING)
-        for commit in consumer.committed([TopicPartition(*key) for key in unread], _TIMEOUT_S):
+    def _measure(self, consumer: Consumer, places: dict[PartitionId, tuple[int, int]]) -> int:
+        self._topic_ids.check({topic for topic, _ in places})
+        ends = _offsets(consumer, list(places), OFFSET_END)
+        starts = _offsets(consumer, list(places), OFFSET_BEGINNING)
+        positions = {key: position for key, (position, _) in places.items()}
+        # The loop finds a deletion at the next record that it reads, and there may be none.
+        behind = [key for key in places if positions[key] < starts[key] and not places[key][1]]
+        asked = [TopicPartition(*key) for key in places if positions[key] < 0 or key in behind]
+        for commit in consumer.committed(asked, _TIMEOUT_S) if asked else ():
             key = commit.topic, commit.partition
             positions[key] = max(positions[key], commit.offset)
-    return sum(max(0, ends[key] - positions[key]) + places[key][1] for key in places)
+            is_due = commit.offset >= 0 or is_read_from_zero(self._config.topics, commit.topic)
+            if key in behind and is_due and not commit.error:
+                progress = Progress(commit.offset, commit.metadata)
+                self._deletions.count(key, progress.unfinished_below(starts[key]))
+        return sum(max(0, ends[k] - max(positions[k], starts[k])) + places[k][1] for k in places)
 
 
 def _offsets(consumer: Consumer, keys: list[PartitionId], at: int) -> dict[PartitionId, int]:

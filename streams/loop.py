@@ -12,13 +12,17 @@ from confluent_kafka import KafkaException
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.config.root import Config
+from remand.schemas.errors import RemandError
 from remand.streams.clients import KafkaUnreachable
 from remand.streams.handler import Handler
 from remand.streams.lag import LagWatch
 from remand.streams.member import Member
 from remand.streams.metrics import StreamMetrics
+from remand.streams.pace import Pace
+from remand.streams.refetch import Refetcher
+from remand.streams.topic_ids import TopicIds
 from remand.streams.topics import ensure_topics
-from remand.streams.transactions import InDoubt, Transactions, raise_if_denied
+from remand.streams.transactions import InDoubt, Transactions, raise_if_denied, usual_lifetime_s
 from remand.streams.work import Work
 
 log = logging.getLogger(__name__)
@@ -27,6 +31,7 @@ _POLL_S = 0.025
 _FULL_WAIT_S = 0.005
 _REPORT_S = 0.5
 _MAX_GAP_S = 2.0
+_BLOCKED_S = 5
 _STALLED_S = 300
 _LAST_COMMIT_S = 10
 
@@ -53,8 +58,12 @@ class StreamLoop:
         self._topics = topics
         self._handler = handler
         self._metrics = StreamMetrics(name, registry)
-        self._work = Work(config, name, handler, self._metrics, max_in_flight)
-        self._lag = LagWatch(config, self._group, self._metrics.lag) if registry else None
+        self._refetcher = Refetcher(config, self._group)
+        self._work = Work(config, name, handler, self._metrics, self._refetcher, max_in_flight)
+        self._pace = Pace(usual_lifetime_s(config))
+        deletions = self._work.deletions
+        self._topic_ids = TopicIds(config, deletions.topic_replaced)
+        self._lag = LagWatch(config, self._group, self._metrics.lag, deletions, self._topic_ids)
         self._member: Member | None = None
         self._stop = threading.Event()
         self._beat_s = math.inf
@@ -66,17 +75,18 @@ class StreamLoop:
         return time.monotonic() - self._beat_s < _STALLED_S
 
     def ready(self) -> bool:
-        """True while the worker is in its group and able to commit."""
+        """True while the worker is in its group, and nothing blocks its records or commits."""
         member = self._member
         if member is None or self._stop.is_set() or self._waiting_for_kafka:
             return False
-        return member.joined and member.failed_commits < 3 and not self._work.put_off
+        is_blocked = self._work.stalled or time.monotonic() - self._beat_s > _BLOCKED_S
+        return member.joined and member.failed_commits < 3 and not is_blocked
 
     def run(self, stop: threading.Event) -> None:
         """Work until `stop` is set, then finish what is begun. Waits for a broker that is down."""
         self._stop = stop
         try:
-            if self._await_topics() and self._lag:
+            if self._await_topics():
                 self._lag.start()
             while not stop.is_set():
                 try:
@@ -89,8 +99,8 @@ class StreamLoop:
                     stop.wait(0.5)
         finally:
             self._beat_s = -math.inf
-            if self._lag:
-                self._lag.ended.set()
+            self._lag.ended.set()
+            self._refetcher.close()
 
     def _await_topics(self) -> bool:
         while not self._stop.is_set():
@@ -108,24 +118,33 @@ class StreamLoop:
     def _serve(self) -> None:
         """One pair of clients, from settling the last pair's transaction to leaving the group."""
         with ExitStack() as clients:
-            transactions = Transactions(self._config, self._transactional_id, self._keep_trying)
+            transactions = Transactions(
+                self._config, self._transactional_id, self._keep_trying, self._pace
+            )
             clients.callback(transactions.close)
             transactions.open()
-            member = Member(self._config, self._group, self._work, transactions, self._metrics)
+            self._topic_ids.changed.clear()
+            member = Member(
+                self._config, self._group, self._work, transactions, self._metrics, self._topic_ids
+            )
             clients.callback(member.leave)
             self._member = member
             member.join(self._topics)
-            self._flow(member)
-            self._drain(member)
+            try:
+                self._flow(member)
+                self._drain(member)
+            except RemandError:
+                member.withdraw_notes()
+                raise
 
     def _flow(self, member: Member) -> None:
         work, interval_s = self._work, self._config.stream.commit_interval_s
         commit_at_s = report_at_s = 0.0
-        rested = False
+        rested = left_over = False
         while not self._stop.is_set():
             self._beat_s, self._waiting_for_kafka = time.monotonic(), False
             full = work.full
-            if full:
+            if full or work.held_back:
                 time.sleep(_FULL_WAIT_S)
             wait_s = min(_POLL_S, max(commit_at_s - self._beat_s, 0.001))
             if work.may_linger(self._beat_s):
@@ -137,8 +156,9 @@ class StreamLoop:
             stuck = member.failed_commits or work.put_off
             # After an interval with nothing to write, the next result need not wait for another.
             early = work.commit_is_pressing or (rested and work.has_finished)
+            early = early or work.suspects.needs_commit or left_over
             if (now_s >= commit_at_s or (early and not stuck)) and not work.may_linger(now_s):
-                rested = not member.commit()
+                rested, left_over = not member.commit(), work.results.has_more
                 gap_s = interval_s * min(1 + member.failed_commits, 20)
                 if work.has_queued and not work.full:
                     # Behind a slow broker, a backlog would otherwise spend its time on commits.
@@ -147,8 +167,7 @@ class StreamLoop:
             if now_s >= report_at_s:
                 report_at_s = now_s + _REPORT_S
                 work.report()
-                if self._lag:
-                    self._lag.places = member.places()
+                self._lag.places = member.places()
 
     def _drain(self, member: Member) -> None:
         settings = self._config.stream
@@ -156,8 +175,9 @@ class StreamLoop:
         self._give_up_s = deadline_s + _LAST_COMMIT_S
         self._handler.stopping()
         while True:
+            self._work.suspects.release(self._work.partitions)
             member.commit()
-            waiting = self._work.has_futures or member.failed_commits
+            waiting = self._work.has_futures or self._work.results.has_more or member.failed_commits
             if not waiting or time.monotonic() >= deadline_s:
                 return
             time.sleep(min(settings.commit_interval_s, 0.1))

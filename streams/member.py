@@ -3,24 +3,35 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
 from remand.schemas.config.root import Config
+from remand.schemas.errors import RemandError
 from remand.streams.clients import Trouble, make_consumer
+from remand.streams.deletions import is_read_from_zero
 from remand.streams.metrics import StreamMetrics
 from remand.streams.offsets import PartitionId
+from remand.streams.partition import Partition
 from remand.streams.progress import Progress
 from remand.streams.records import to_record
+from remand.streams.results import Checkpoints
+from remand.streams.topic_ids import TopicIds
 from remand.streams.transactions import InDoubt, Transactions, raise_if_denied
-from remand.streams.work import Partition, Work
+from remand.streams.work import Work
 
 log = logging.getLogger(__name__)
 
 _BATCH = 500
+_BATCH_BYTES = 8 * 1024 * 1024
+# The client unpacks all that it fetches at once, and repetitive text can grow 250 times.
+_FETCH_SETTINGS = {"max.partition.fetch.bytes": 128 * 1024}
 _ASK_S = 5.0
 # Pausing throws away what was fetched ahead, so a worker that is full for a moment just waits.
 _PAUSE_AFTER_S = 0.5
+# No topic is deleted, made again and found by the client in less time than this.
+_SILENCE_S = 0.4
 
 
 class Member:
@@ -33,6 +44,7 @@ class Member:
         work: Work,
         transactions: Transactions,
         metrics: StreamMetrics,
+        topic_ids: TopicIds,
     ) -> None:
         self.joined = False
         self.failed_commits = 0
@@ -41,7 +53,13 @@ class Member:
         self._transactions = transactions
         self._metrics = metrics
         self._trouble = Trouble()
-        self._consumer = make_consumer(config, group, {"error_cb": self._trouble})
+        self._topics = config.topics
+        settings = {k: v for k, v in _FETCH_SETTINGS.items() if k not in config.kafka}
+        self._consumer = make_consumer(config, group, {**settings, "error_cb": self._trouble})
+        self._topic_ids = topic_ids
+        self._heard_s: dict[str, float] = {}
+        self._batch = 1
+        self._committed: Checkpoints = {}
         self._member_id: str | None = None
         self._paused: set[PartitionId] = set()
         self._revoked: set[PartitionId] = set()
@@ -68,14 +86,16 @@ class Member:
             is_urgent = self._work.is_urgent
             self._pause_only({k for k, p in partitions.items() if p.queue or not is_urgent(k[0])})
             self._poll(0)
+        if self._topic_ids.changed.is_set():
+            raise InDoubt("a topic was made anew")
         self._load_progress()
 
     def commit(self) -> bool:
         """Write what has finished; False if nothing has. After an abort it stays in hand."""
         self._work.tick()
-        if self._work.put_off:
+        if self._work.put_off or self._topic_ids.changed.is_set():
             return True
-        outputs, checkpoints = self._work.uncommitted()
+        outputs, checkpoints = self._work.uncommitted(self._transactions.max_bytes)
         if not outputs and not checkpoints:
             self.failed_commits = 0
             self._transactions.rest()
@@ -89,11 +109,26 @@ class Member:
         if self._transactions.write(outputs, offsets, membership):
             self.failed_commits = 0
             self._metrics.commits.inc()
+            self._committed |= checkpoints
             self._work.committed(outputs)
         else:
             self.failed_commits += 1
             self._metrics.aborts.inc()
         return True
+
+    def withdraw_notes(self) -> None:
+        """For a worker that must end with its results unwritten, through no fault of a record."""
+        offsets = []
+        for key, checkpoint in self._committed.items():
+            if (progress := Progress(*checkpoint)).note:
+                progress.note = b""
+                offsets.append(TopicPartition(*key, *progress.checkpoint()))
+        # After a commit in doubt or a rebalance that broke off, these offsets may be out of date.
+        if offsets and self._transactions.is_settled and not self._failure:
+            with suppress(InDoubt, KafkaException, RemandError):
+                membership = self._consumer.consumer_group_metadata()
+                if self._consumer.memberid() == self._member_id:
+                    self._transactions.write([], offsets, membership)
 
     def places(self) -> dict[PartitionId, tuple[int, int]]:
         """For each partition, the next offset to read and the number of records in hand."""
@@ -109,11 +144,11 @@ class Member:
 
     def _poll(self, wait_s: float, at_once: bool = False) -> None:
         self._revoked.clear()
-        messages = self._consumer.consume(1 if at_once else _BATCH, wait_s)
+        messages = self._consumer.consume(1 if at_once else self._batch, wait_s)
         self._polled_s, self._quiet = time.monotonic(), not messages
         if self._failure:
             raise self._failure
-        partitions, mixed = self._work.partitions, set()
+        partitions, mixed, read, largest = self._work.partitions, set(), set(), 1
         for message in messages:
             if error := message.error():
                 raise_if_denied(error)
@@ -127,11 +162,25 @@ class Member:
                 mixed.add(key)
             elif partition := partitions.get(key):
                 partition.queue.append(record)
+                read.add(key)
+                largest = max(largest, len(record.value or b""))
+        if read:
+            self._check_after_silence({topic for topic, _ in read})
+            self._batch = max(1, min(_BATCH, 4 * self._batch, _BATCH_BYTES // largest))
+        for key in read:
+            partitions[key].start = self._watermarks(key)[0]
         # Taken away and given back within one poll: its records may be from before or after.
         for key in mixed & partitions.keys():
             [commit] = self._consumer.committed([TopicPartition(*key)], _ASK_S)
             offset = commit.offset if commit.offset >= 0 else OFFSET_BEGINNING
             self._consumer.seek(TopicPartition(*key, offset))
+
+    def _check_after_silence(self, topics: set[str]) -> None:
+        """Before their records are begun, which would move a new topic's offsets on."""
+        since_s = self._polled_s - _SILENCE_S
+        if silent := [topic for topic in topics if self._heard_s.get(topic, since_s) <= since_s]:
+            self._topic_ids.check(silent)
+        self._heard_s |= dict.fromkeys(topics, time.monotonic())
 
     def _load_progress(self) -> None:
         """Done at a partition's first record, when its last owner's transaction is surely over."""
@@ -141,7 +190,7 @@ class Member:
             for commit in self._consumer.committed(unloaded, _ASK_S) if unloaded else ():
                 if commit.error:
                     raise KafkaException(commit.error)
-                partitions[_id(commit)].progress = Progress(commit.offset, commit.metadata)
+                self._take_over(_id(commit), commit)
         except KafkaException as failure:
             raise_if_denied(failure.args[0])
             self._trouble(failure.args[0])
@@ -151,13 +200,27 @@ class Member:
             if progress and queue and queue[0].offset < progress.position:
                 self._went_back(key, partition, progress)
 
+    def _take_over(self, key: PartitionId, commit: TopicPartition) -> None:
+        partition = self._work.partitions[key]
+        partition.end = self._watermarks(key)[1]
+        if commit.offset < 0 and not is_read_from_zero(self._topics, key[0]):
+            partition.progress = Progress(partition.queue[0].offset)
+        else:
+            partition.progress = Progress(commit.offset, commit.metadata)
+
+    def _watermarks(self, key: PartitionId) -> tuple[int, int]:
+        """Where the log started and ended at the last fetch."""
+        return self._consumer.get_watermark_offsets(TopicPartition(*key), cached=True)
+
     def _went_back(self, key: PartitionId, partition: Partition, progress: Progress) -> None:
         """If the topic was cut or made anew, its low offsets hold records that we haven't seen."""
-        _, end = self._consumer.get_watermark_offsets(TopicPartition(*key), _ASK_S)
+        start, end = self._consumer.get_watermark_offsets(TopicPartition(*key), _ASK_S)
         if end < progress.position:
-            log.warning("%s[%d] ends before its committed offset, so it is read anew", *key)
+            self._work.deletions.topic_replaced(key[0])
             self._work.drop([key])
-            self._work.partitions[key] = Partition(Progress(), partition.queue)
+            self._committed.pop(key, None)
+            anew = Progress(partition.queue[0].offset)
+            self._work.partitions[key] = Partition(anew, partition.queue, start, end)
 
     def _pause_only(self, keys: set[PartitionId]) -> None:
         if pausing := keys - self._paused:
@@ -192,6 +255,7 @@ class Member:
             log.info("%s is reading %d partitions", self._group, len(self._work.partitions))
 
     def _revoking(self, keys: list[PartitionId]) -> None:
+        self._work.suspects.release(keys)
         self.commit()
         self._give_up(keys)
 
@@ -204,6 +268,7 @@ class Member:
         # The client would keep a partition paused when it comes back.
         self._pause_only(self._paused - set(keys))
         self._revoked.update(keys)
+        self._committed = {k: each for k, each in self._committed.items() if k not in keys}
         self._work.drop(keys)
 
 

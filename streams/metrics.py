@@ -46,6 +46,13 @@ class StreamMetrics:
         self.rebalances = counter("remand_stream_rebalances_total", "Assignments received").labels(
             worker
         )
+        self.deleted = counter(
+            "remand_stream_deleted_unread_total", "Offsets that Kafka deleted unfinished"
+        ).labels(worker)
+        self.replaced = counter(
+            "remand_stream_topics_replaced_total", "Times a topic was found cut short or made anew"
+        ).labels(worker)
+        self.deferred = gauge("remand_stream_deferred_records", "Large records that wait for room")
         self.lag = gauge(
             "remand_stream_lag_records", "Records of the assigned partitions still to finish"
         )

@@ -2,8 +2,10 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -12,6 +14,7 @@ from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError
 from remand.streams.clients import make, producer_settings
 from remand.streams.handler import Outputs
+from remand.streams.pace import Pace
 
 log = logging.getLogger(__name__)
 
@@ -35,26 +38,39 @@ def raise_if_denied(error: KafkaError) -> None:
         raise RemandError(f"Kafka refused this worker: {error.str()}")
 
 
+def usual_lifetime_s(config: Config) -> float:
+    """Short, because readers wait this long behind a killed worker's open transaction."""
+    return int(config.kafka.get("transaction.timeout.ms", 10_000)) / 1000
+
+
 class Transactions:
-    """`keep_trying` is asked between the tries of a step, for as long as no broker answers."""
+    """`keep_trying` is asked between the tries of a step, for as long as no broker answers.
+
+    `is_settled` says that the outcome of every transaction so far is known.
+    """
 
     def __init__(
-        self, config: Config, transactional_id: str, keep_trying: Callable[[], bool]
+        self, config: Config, transactional_id: str, keep_trying: Callable[[], bool], pace: Pace
     ) -> None:
+        self.is_settled = True
         self._keep_trying = keep_trying
+        self._pace, self._lifetime_s = pace, pace.lifetime_s
         self._refusals: list[KafkaError] = []
         self._sending: Future[None] | None = None
         settings = {
-            # Short, because readers wait this long behind a killed worker's open transaction.
-            "transaction.timeout.ms": 10_000,
             "retry.backoff.ms": 10,
             **producer_settings(config),
             "transactional.id": transactional_id,
+            "transaction.timeout.ms": round(self._lifetime_s * 1000),
             "delivery.report.only.error": True,
             "on_delivery": self._refused,
         }
         self._producer = make(Producer, settings)
-        self._lifetime_s = int(settings["transaction.timeout.ms"]) / 1000
+
+    @property
+    def max_bytes(self) -> float:
+        """How many bytes of outputs the next transaction should hold at most."""
+        return self._pace.max_bytes
 
     def open(self) -> None:
         """Fence any earlier producer with this id, which settles the transaction it left."""
@@ -65,6 +81,18 @@ class Transactions:
 
         The broker checks `membership` against the group, which fences a worker that was replaced.
         """
+        if self._lifetime_s != self._pace.lifetime_s:
+            raise InDoubt(f"transactions now need {self._pace.lifetime_s:g} s, and a new producer")
+        started_s, committed, self.is_settled = time.monotonic(), False, False
+        try:
+            committed = self._write(outputs, offsets, membership)
+            self.is_settled = True
+        finally:
+            size = sum(len(output.value) for output in outputs)
+            self._pace.note(size, time.monotonic() - started_s, committed)
+        return committed
+
+    def _write(self, outputs: Outputs, offsets: list[TopicPartition], membership: bytes) -> bool:
         producer = self._producer
         self._refusals.clear()
         try:
@@ -78,6 +106,10 @@ class Transactions:
                 raise KafkaException(self._refusals[0])
         except KafkaException as failure:
             error = self._refusals[0] if self._refusals else failure.args[0]
+            if error.code() in _DENIED:
+                with suppress(KafkaException):
+                    producer.abort_transaction(_STEP_S)
+                    self.is_settled = True
             raise_if_denied(error)
             # A rebalance that overtakes a commit is routine.
             level = logging.INFO if error.code() == KafkaError.ILLEGAL_GENERATION else logging.WARN

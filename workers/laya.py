@@ -1,13 +1,14 @@
 """`worker laya`: the cheap tier on the stream loop."""
 
 import time
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import ExitStack
 
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.escalation import Escalation
 from remand.schemas.readers.decode import EventReader
+from remand.schemas.sizes import decoded_bytes, size_class
 from remand.schemas.verdict import Verdict
 from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.cache_follower import follow_verdicts
@@ -18,24 +19,29 @@ from remand.workers.review.policies import Policies
 from remand.workers.review.policies.patterns import PatternWatch
 from remand.workers.runtime.attempt_loop import attempt_loop
 from remand.workers.runtime.context import WorkerContext
-from remand.workers.runtime.intake import input_topics, read_event
+from remand.workers.runtime.intake import input_topics, read_event, sender_of
 from remand.workers.runtime.metrics import LayaMetrics
 from remand.workers.runtime.outcomes import outcome_output
+from remand.workers.runtime.scheduler import Job, Scheduler
 
 _HOUSEKEEPING_S = 15
 
 
 class LayaHandler(Handler):
-    """Rules run on the loop's thread and models on another, so rule verdicts don't queue."""
+    """A small event's rules run on the loop's thread, so that their verdicts don't queue.
+
+    Its model work goes to the scheduler, and so does all the work on a large event.
+    """
+
+    defers_large_records = True
 
     def __init__(
-        self, policies: Policies, laya: Laya, model_thread: Executor, registry: CollectorRegistry
+        self, policies: Policies, laya: Laya, scheduler: Scheduler, registry: CollectorRegistry
     ) -> None:
         config = policies.config
         self._policies = policies
         self._laya = laya
-        self._model_thread = model_thread
-        self._attempt_thread = ThreadPoolExecutor(1, "remand-laya-attempts")
+        self._scheduler = scheduler
         self._config = config
         self._reader = EventReader(config.input, config.limits)
         self._metrics = LayaMetrics(registry)
@@ -44,16 +50,28 @@ class LayaHandler(Handler):
         registry.register(self._patterns)
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
-        origin = record.origin
-        event = read_event(self._reader, record, origin)
-        self._patterns.count(event.agent)
-        published_s = record.timestamp_ms / 1000 if record.timestamp_ms > 0 else time.time()
-        step = self._laya.admit(event, origin, published_s)
+        size = len(record.value or b"")
+        is_attempt = record.topic == self._config.topics.attempts
+        if size_class(size):
+            sender = sender_of(record)
+            job = Job(sender.agent, size, is_attempt or sender.attempt > 0)
+            return self._scheduler.submit(job, lambda: self._outputs(self._admit(record)))
+        step = self._admit(record)
         if isinstance(step, Pending):
-            is_attempt = record.topic == self._config.topics.attempts
-            thread = self._attempt_thread if is_attempt else self._model_thread
-            return thread.submit(lambda: self._outputs(self._laya.examine(step)))
+            job = Job(step.event.agent, size, is_attempt or step.event.attempt > 0)
+            return self._scheduler.submit(job, lambda: self._outputs(step))
         return self._outputs(step)
+
+    def memory_bytes(self, record: Record) -> int:
+        """A large event waits undecoded."""
+        value = record.value or b""
+        return len(value) + (0 if size_class(len(value)) else decoded_bytes(value))
+
+    def sender(self, record: Record) -> str:
+        return sender_of(record).agent
+
+    def working(self) -> bool:
+        return self._scheduler.busy
 
     def tick(self) -> Outputs:
         if time.monotonic() >= self._housekeeping_s:
@@ -66,10 +84,17 @@ class LayaHandler(Handler):
         self._metrics.committed(outputs)
 
     def stopping(self) -> None:
-        self._model_thread.shutdown(wait=False, cancel_futures=True)
-        self._attempt_thread.shutdown(wait=False, cancel_futures=True)
+        self._scheduler.close()
 
-    def _outputs(self, outcome: Verdict | Escalation) -> Outputs:
+    def _admit(self, record: Record) -> Verdict | Escalation | Pending:
+        origin = record.origin
+        event = read_event(self._reader, record, origin)
+        self._patterns.count(event.agent)
+        published_s = record.timestamp_ms / 1000 if record.timestamp_ms > 0 else time.time()
+        return self._laya.admit(event, origin, published_s)
+
+    def _outputs(self, step: Verdict | Escalation | Pending) -> Outputs:
+        outcome = self._laya.examine(step) if isinstance(step, Pending) else step
         return [outcome_output(self._config, outcome)]
 
 
@@ -88,8 +113,8 @@ def run(context: WorkerContext) -> None:
                 stack.enter_context(follow_verdicts(config, cache))
         advice = SamplingAdvice()
         stack.enter_context(advice.follow(config))
-        model_thread = ThreadPoolExecutor(1, "remand-laya")
-        stack.callback(model_thread.shutdown, cancel_futures=True)
-        handler = LayaHandler(policies, Laya(policies, cache, advice.rate), model_thread, registry)
+        scheduler = Scheduler("remand-laya")
+        stack.callback(scheduler.close, wait=True)
+        handler = LayaHandler(policies, Laya(policies, cache, advice.rate), scheduler, registry)
         stack.enter_context(attempt_loop(context, config.topics.attempts, handler))
         context.run_loop(input_topics(config), handler)

@@ -1,11 +1,13 @@
 """`worker referee`: the referee on the stream loop."""
 
+import asyncio
 from concurrent.futures import Future
 from contextlib import closing
 
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.escalation import Escalation
+from remand.schemas.sizes import decoded_bytes
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
 from remand.workers.review.policies import Policies
@@ -13,19 +15,45 @@ from remand.workers.review.referee.referee import Referee
 from remand.workers.runtime.attempt_loop import attempt_loop
 from remand.workers.runtime.background import Background
 from remand.workers.runtime.context import WorkerContext
+from remand.workers.runtime.intake import sender_of
 from remand.workers.runtime.metrics import VerdictMetrics
 from remand.workers.runtime.outcomes import outcome_output
+from remand.workers.runtime.scheduler import Job, current_job
+
+# What a case's sentences and indexes take, for each byte of its escalation.
+_MEMORY_PER_BYTE = 20
+_QUIET_S = 0.05
 
 
 class RefereeHandler(Handler):
+    defers_large_records = True
+
     def __init__(self, policies: Policies, referee: Referee, registry: CollectorRegistry) -> None:
         self._config = policies.config
         self._referee = referee
         self._metrics = VerdictMetrics(registry)
         self._background = Background()
+        self._quiet: Future[None] | None = None
 
     def handle(self, record: Record) -> Future[Outputs]:
-        return self._background.submit(self._decide(decode_record(record.value, Escalation)))
+        self._quiet = None
+        escalation = decode_record(record.value, Escalation)
+        is_attempt = record.topic == self._config.topics.attempt_escalations
+        event, size = escalation.event, len(record.value or b"")
+        job = Job(event.agent, size, is_attempt or event.attempt > 0)
+        return self._background.submit(self._decide(escalation, job))
+
+    def memory_bytes(self, record: Record) -> int:
+        value = record.value or b""
+        return decoded_bytes(value) + _MEMORY_PER_BYTE * len(value)
+
+    def sender(self, record: Record) -> str:
+        return sender_of(record, escalated=True).agent
+
+    def working(self) -> bool:
+        """Until every case has finished or waits for a judge."""
+        quiet = self._quiet = self._quiet or self._background.submit(self._await_quiet())
+        return not quiet.done() or self._referee.scheduler.busy
 
     def committed(self, outputs: Outputs) -> None:
         self._metrics.committed(outputs)
@@ -34,7 +62,15 @@ class RefereeHandler(Handler):
         self._background.submit(self._referee.aclose()).result()
         self._background.close()
 
-    async def _decide(self, escalation: Escalation) -> Outputs:
+    async def _await_quiet(self) -> None:
+        """A case is between two steps for a moment, so one look at the scheduler is not enough."""
+        scheduler, begun = self._referee.scheduler, -1
+        while scheduler.busy or begun != scheduler.steps_begun:
+            begun = -1 if scheduler.busy else scheduler.steps_begun
+            await asyncio.sleep(_QUIET_S)
+
+    async def _decide(self, escalation: Escalation, job: Job) -> Outputs:
+        current_job.set(job)
         return [outcome_output(self._config, await self._referee.decide(escalation, hold=True))]
 
 

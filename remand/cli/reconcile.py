@@ -15,6 +15,7 @@ _STATES = {
     "expired": "expired: retention may have deleted their outcome",
     "lost": "lost: finished, with no outcome",
     "duplicated": "duplicated: more than one outcome",
+    "deleted": "deleted: Kafka removed them before they were reviewed",
 }
 _GAPS_SHOWN = 50
 
@@ -22,15 +23,15 @@ _GAPS_SHOWN = 50
 def configure(parser: argparse.ArgumentParser) -> None:
     add_time_range(parser)
     parser.add_argument("--json", action="store_true", help="print the counts and every gap")
-    parser.epilog = "Exits 0 if proven, 1 on a lost or duplicated record, 3 if some are unproven."
+    parser.epilog = "Exits 0 if proven, 1 on a lost, duplicated or deleted record, else 3."
 
 
 def run(args: argparse.Namespace) -> int:
-    states, gaps = reconcile(load_config(args.config), args.since, args.until)
+    states, gaps, replaced = reconcile(load_config(args.config), args.since, args.until)
     if args.json:
         counts = {state: states[state] for state in _STATES}
         report = {"schema_version": 1, "records": states.total(), **counts, "gaps": gaps}
-        print(msgspec.json.encode(report).decode())
+        print(msgspec.json.encode({**report, "replaced_topics": replaced}).decode())
     else:
         print(f"{states.total():>9,} input records")
         for state, meaning in _STATES.items():
@@ -40,6 +41,8 @@ def run(args: argparse.Namespace) -> int:
             print(_name(gap))
         if len(gaps) > _GAPS_SHOWN:
             print(f"and {len(gaps) - _GAPS_SHOWN:,} more stretches, which --json lists")
+        for topic in replaced:
+            print(f"{topic} was made anew. Its earlier records are gone, and can't be checked.")
         if not gaps and states:
             print("Each record has exactly one outcome.")
     if any(states[state] for state in FAULTS):

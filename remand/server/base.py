@@ -17,7 +17,7 @@ from starlette.types import Lifespan
 from remand.schemas.config.root import Config
 from remand.schemas.errors import BadRecord, ConfigError, RemandError
 from remand.schemas.verdict import Verdict
-from remand.server.body_limit import BodyLimit
+from remand.server.admission import Admission
 from remand.server.guard import Guard, is_loopback
 from remand.server.metrics import RequestMetrics
 from remand.server.replies import Problem, describe, faults_of, problem, reply
@@ -45,7 +45,7 @@ def base_app(
         telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.add_middleware(BodyLimit, max_bytes=config.limits.event_bytes)
+    app.add_middleware(Admission, config=config)
     app.add_middleware(Guard, settings=config.server)
     app.add_middleware(RequestMetrics, registry=registry)
     describe(app, Verdict, JudgeRequest, JudgeReply, Problem)
@@ -140,4 +140,4 @@ def _explain_errors(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(_: Request, error: ClientDisconnect) -> Response:
-        return problem(400, "incomplete_body", "the connection closed before the body ended")
+        return problem(499, "caller_left", "the connection closed before the reply")

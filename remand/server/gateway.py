@@ -1,6 +1,5 @@
 """The gateway: every route, and the parts behind them."""
 
-import asyncio
 import os
 import signal
 import socket
@@ -14,9 +13,6 @@ from fastapi.responses import RedirectResponse
 from prometheus_client import CollectorRegistry, ProcessCollector
 
 from remand.schemas.config.root import Config
-from remand.schemas.escalation import Escalation
-from remand.schemas.event import Event
-from remand.schemas.verdict import Verdict
 from remand.server.base import base_app, serve
 from remand.server.console.router import console_router
 from remand.server.events import Accepted, Intake, events_router
@@ -25,12 +21,14 @@ from remand.server.review import review_router
 from remand.server.verdicts import Feed, verdicts_router
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.review.reviewer import Reviewer
+from remand.workers.runtime.scheduler import switch_threads_often
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore
 
 
 def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> None:
     """Serve until told to stop. Given the config's `path`, the policy follows changes to it."""
+    switch_threads_often()
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     feeds: set[Feed] = set()
@@ -49,13 +47,10 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
         ConfigWatch(config, path, None, privacy.adopt).watch(stopped)
         warm_up = _WarmUp(reviewer)
 
-        async def screen(event: Event) -> Verdict | Escalation:
-            return await asyncio.to_thread(reviewer.screen, event)
-
         app = base_app(config, registry, ready=warm_up.done.is_set, lifespan=warm_up.lifespan)
         describe(app, Accepted)
         app.include_router(events_router(config, intake))
-        app.include_router(review_router(config, reviewer.areview, screen))
+        app.include_router(review_router(config, reviewer.areview, reviewer.ascreen))
         app.include_router(verdicts_router(config, store, feeds))
         app.include_router(console_router(config, store, privacy))
         app.add_api_route("/", lambda: RedirectResponse("/console"), include_in_schema=False)

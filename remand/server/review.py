@@ -15,13 +15,19 @@ from remand.schemas.event import Event
 from remand.schemas.json_values import mend_surrogates
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
+from remand.server.admission import while_connected
 from remand.server.replies import documented, reply
 
 Review = Callable[[Event], Awaitable[Verdict]]
 Screen = Callable[[Event], Awaitable[Verdict | Escalation]]
 Action = Literal["pass", "reject", "send_to_jev"]
 
-BAD_BODY = {413: "The body is over `limits.event_bytes`", 422: "The body can't be read"}
+BAD_BODY = {
+    408: "The body took over `server.upload_timeout_s`",
+    413: "The body is over `limits.event_bytes`",
+    422: "The body can't be read",
+    429: "The server is full. Send it again after `Retry-After` seconds",
+}
 
 
 class JudgeRequest(Struct):
@@ -50,7 +56,8 @@ def review_router(config: Config, review: Review, screen: Screen) -> APIRouter:
     @router.post("/v1/review", **documented(takes=Event, gives=Verdict, problems=BAD_BODY))
     async def review_event(request: Request) -> Response:
         """Review one event and answer with its verdict."""
-        return reply(await review(await read_event(request, reader)))
+        event = await read_event(request, reader)
+        return reply(await while_connected(request, review(event)))
 
     @router.post("/judge", **documented(takes=JudgeRequest, gives=JudgeReply, problems=BAD_BODY))
     async def judge(request: Request) -> Response:
@@ -59,7 +66,8 @@ def review_router(config: Config, review: Review, screen: Screen) -> APIRouter:
         event = Event(
             agent=asked.agent, query=asked.context, output=asked.output, sources=asked.sources
         )
-        return reply(_judge_reply(await screen(reader.read(event, uuid4().hex))))
+        outcome = await while_connected(request, screen(reader.read(event, uuid4().hex)))
+        return reply(_judge_reply(outcome))
 
     return router
 

@@ -14,6 +14,7 @@ from fastapi.responses import StreamingResponse
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError
 from remand.schemas.verdict import Outcome, Verdict
+from remand.server.admission import too_busy
 from remand.server.callers import Caller, caller_of
 from remand.server.replies import documented, reply
 from remand.streams.subscriber import subscribe
@@ -77,7 +78,7 @@ def verdicts_router(config: Config, store: AuditStore, feeds: set[Feed]) -> APIR
         verdict: Annotated[list[Outcome] | None, Query()] = None,
     ) -> AsyncIterator[Feed]:
         if len(feeds) >= config.server.max_streams:
-            raise HTTPException(429, f"server.max_streams ({len(feeds)}) streams are open already")
+            raise too_busy(f"server.max_streams ({len(feeds)}) streams are open already")
         feeds.add(feed := Feed(caller_of(request)))
         try:
             await feed.open(impatient, agent or [], verdict or [])

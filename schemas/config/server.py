@@ -38,6 +38,8 @@ class ServerSettings(Settings):
     allowed_hosts: tuple[str, ...] = ()
     publish_timeout_s: Seconds = 5.0
     max_streams: Count = 32
+    max_requests: Count = 128
+    upload_timeout_s: Seconds = 20.0
 
     def __post_init__(self) -> None:
         if len(set(self.tokens)) < len(self.tokens):

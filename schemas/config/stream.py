@@ -17,7 +17,7 @@ class StreamSettings(Settings):
     replication_factor: Count | None = None
     record_bytes: Annotated[int, Meta(ge=64 * 1024, le=512 * 1024 * 1024)] = 8 * 1024 * 1024
     commit_interval_s: Annotated[float, Meta(gt=0, le=5)] = 0.1
-    max_in_flight: Count = 1000
+    max_in_flight: Count = 10_000
     max_in_flight_bytes: Count = 64 * 1024 * 1024
     drain_s: Seconds = 5
     connect_timeout_s: Seconds = 15

@@ -14,9 +14,14 @@ from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.times import format_time
 from remand.streams.clients import connect, make_consumer, make_producer
 from remand.streams.cluster_info import ClusterInfo
+from remand.streams.handler import Output
 from remand.streams.scan import scan
+from remand.streams.send import send
+from remand.streams.topics import ensure_topics
 from tests.support import audit
 from tests.support.audit import event, letter, passed
+from tests.support.loops import await_records
+from tests.support.pipeline import workers
 from tests.support.wait import wait_until
 
 
@@ -116,3 +121,27 @@ def test_a_time_that_cannot_be_read_is_refused_with_the_forms(capsys):
     with pytest.raises(SystemExit):
         main(["reconcile", "--since", "yesterday"])
     assert "an age such as 2h" in capsys.readouterr().err
+
+
+def test_outcomes_of_a_topic_that_was_made_anew_are_no_duplicates(kafka_settings, tmp_path, capsys):
+    policy = {"laya": {"backend": "none"}, "sampling": {"rate": 0}}
+    settings = {**kafka_settings, "policy": policy, "stream": {"partitions": 2}}
+    path, config = audit.write_config(tmp_path, **settings)
+    topic = config.topics.outputs
+
+    def review(rounds):
+        values = [b'{"id": "same", "output": "It is so."}'] * 9 + [b"unreadable"]
+        send(config, [Output(topic, b"key", value) for value in values])
+        with workers(config, "laya"):
+            await_records(config, config.topics.verdicts, 9 * rounds)
+            await_records(config, config.topics.dead_letters, rounds)
+
+    review(1)
+    assert reconcile(config) == ({"verdict": 9, "dead_letter": 1}, [], [])
+    admin, _ = connect(config)
+    admin.delete_topics([topic])[topic].result(120)
+    wait_until(lambda: topic in ensure_topics(config))
+    review(2)
+    assert reconcile(config) == ({"verdict": 9, "dead_letter": 1}, [], [topic])
+    assert main(["reconcile", "--config", path]) == 0
+    assert f"{topic} was made anew" in capsys.readouterr().out

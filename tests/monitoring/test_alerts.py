@@ -10,6 +10,8 @@ LAYA, REFEREE = (f'remand_stream_partitions{{worker="{name}"}}' for name in ("la
 LAG = 'remand_stream_lag_records{worker="laya"}'
 OLDEST = 'remand_stream_oldest_waiting_seconds{worker="referee"}'
 DEAD = 'remand_dead_letters_total{worker="laya",cause="invalid_json"}'
+DELETED = 'remand_stream_deleted_unread_total{worker="laya"}'
+REPLACED = 'remand_stream_topics_replaced_total{worker="laya"}'
 CALLS = 'remand_judge_calls_total{{judge="j",result="{}"}}'.format
 REFUSALS = 'remand_judge_budget_refusals_total{{cause="{}"}}'.format
 DEFECTS = 'remand_monitor_defect_rate{{agent="a",span="{}"}}'.format
@@ -39,6 +41,11 @@ SCENES = {
     "RemandFallingBehind": ([{LAG: "0+100x90"}], [{LAG: "99000-100x90"}, {LAG: "0+5x90"}]),
     "RemandRecordsWaiting": level(OLDEST, 1500, 900),
     "RemandDeadLetters": ([{DEAD: "1x85 2x4"}, {DEAD: "_x85 1x5"}], [{DEAD: "3x90"}]),
+    "RemandRecordsDeletedUnread": (
+        [{DELETED: "0x85 200x4"}, {DELETED: "_x85 200x5"}],
+        [{DELETED: "0x90"}, {DELETED: "200x90"}],
+    ),
+    "RemandTopicReplaced": ([{REPLACED: "0x85 1x4"}], [{REPLACED: "1x90"}]),
     "RemandPolicyNotLoading": level("remand_policy_reload_ok", 0, 1),
     "RemandRuleCrashing": (
         [{'remand_rule_errors_total{rule="r"}': "0x85 1x4"}],

@@ -14,8 +14,6 @@ from remand.cli import main
 from remand.operations.erase import Subject, erase
 from remand.schemas.config.root import Config
 from remand.schemas.erasure import metadata_hashes
-from remand.streams.cluster_info import ClusterInfo
-from remand.streams.scan import scan
 from remand.workers import cache as cache_worker
 from remand.workers.audit import worker as audit_worker
 from remand.workers.runtime.context import WorkerContext
@@ -26,6 +24,7 @@ from remand.workers.store.store import AuditStore
 from remand.workers.store.writing import write_rows
 from tests.support import audit
 from tests.support.audit import correction, counts, event, failed, label, letter, passed
+from tests.support.loops import has_finished
 from tests.support.pipeline import on_thread, workers
 from tests.support.wait import free_port, wait_until
 
@@ -147,14 +146,8 @@ def replay(config, group):
     }
     for worker, names in read.items():
         context = WorkerContext(f"{group}-{len(names)}", config)
-        records = [record for name in names for record in scan(config, name)]
-
-        def has_finished(context=context, names=names, records=records):
-            finished = ClusterInfo(config).finished_by(context.name, names)
-            return all(finished(r.topic, r.partition, r.offset) for r in records)
-
         with on_thread(partial(worker.run, context), context.stop):
-            wait_until(has_finished, interval_s=0.3)
+            wait_until(partial(has_finished, config, context.name, names), interval_s=0.3)
 
 
 def test_the_command_empties_the_files_and_redis_for_good(

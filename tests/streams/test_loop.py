@@ -164,15 +164,14 @@ def test_nothing_is_committed_while_outside_state_cannot_be_flushed(config):
         down = True
 
         def tick(self):
-            if self.down:
+            if self.down and self.seen:
                 raise Unavailable("the database is down")
             return ()
 
     feed(config, numbers(10))
     handler = Flusher(config)
     with RunningLoop(config, handler) as running:
-        wait_until(lambda: len(handler.seen) == 10)
-        assert not running.loop.ready()
+        wait_until(lambda: handler.seen and not running.loop.ready())
         assert values(config, config.topics.verdicts) == []
         handler.down = False
         assert verdicts(config, 10) == numbers(10)

@@ -1,9 +1,7 @@
 """The loop's logic against a model of Kafka: any order of results, commits and crashes."""
 
 import math
-import time
 from collections import Counter
-from concurrent.futures import Future
 from unittest import mock
 
 import msgspec
@@ -11,153 +9,165 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remand.schemas.config.load import parse_config
 from remand.schemas.dead_letter import DeadLetter
-from remand.schemas.errors import BadRecord, Unavailable
+from remand.schemas.errors import BadRecord
 from remand.schemas.verdict import Origin
-from remand.streams import progress
+from remand.streams import progress, results
 from remand.streams.dead_letters import DeadLetters
-from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Record
+from remand.streams.handler import ORIGIN_HEADER, Record
 from remand.streams.metrics import StreamMetrics
-from remand.streams.progress import Progress
-from remand.streams.work import Partition, Work
+from remand.streams.work import Work
+from tests.support.stream_model import CONFIG, KEYS, TOPICS, Killed, Model
 
-CONFIG = parse_config({"stream": {"record_bytes": 65536, "max_in_flight_bytes": 4000}})
-TOPICS = CONFIG.topics
-KEYS = [(TOPICS.outputs, 0), (TOPICS.escalations, 0)]
-
-
-class Moody(Handler):
-    """Does what the record's value says, and names the record's origin in its verdict."""
-
-    def __init__(self):
-        self.open, self.tried = [], set()
-
-    def handle(self, record):
-        verdict = [Output(TOPICS.verdicts, None, msgspec.json.encode(record.origin))]
-        if record.value == b"bad":
-            raise BadRecord("bad", "bad")
-        if record.value == b"flaky" and (record.topic, record.offset) not in self.tried:
-            self.tried.add((record.topic, record.offset))
-            raise Unavailable
-        if not record.value.startswith(b"slow"):
-            return verdict
-        self.open.append((Future(), verdict))
-        return self.open[-1][0]
-
-    def resolve(self, index, how):
-        future, verdict = self.open.pop(index % len(self.open))
-        if how == "cancel":
-            future.cancel()
-        elif future.set_running_or_notify_cancel():
-            errors = {"down": Unavailable(), "crash": ZeroDivisionError()}
-            future.set_exception(errors[how]) if how in errors else future.set_result(verdict)
-
-
-class Model:
-    def __init__(self, max_in_flight=4, clock=time.monotonic):
-        self.logs = {key: [] for key in KEYS}
-        self.commits = dict.fromkeys(KEYS, (0, ""))
-        self.inputs, self.outcomes, self.handler = [], [], Moody()
-        self.work = Work(
-            CONFIG,
-            "model",
-            self.handler,
-            StreamMetrics("m", None),
-            max_in_flight,
-            clock,
-            retry_s=(0,),
-        )
-        self.cursors = {}
-        for key in KEYS:
-            self.reassign(key)
-
-    def append(self, key, value, gap=0, headers=()):
-        log = self.logs[key]
-        record = Record(*key, (log[-1].offset + 1 if log else 0) + gap, None, value, headers, 1)
-        log.append(record)
-        if not headers:
-            self.inputs.append(msgspec.json.encode(record.position))
-
-    def reassign(self, key):
-        self.work.drop([key])
-        self.work.partitions[key] = Partition(Progress(*self.commits[key]))
-        self.cursors[key] = self.commits[key][0]
-
-    def read(self, key, count):
-        for record in [r for r in self.logs[key] if r.offset >= self.cursors[key]][:count]:
-            self.work.partitions[key].queue.append(record)
-            self.cursors[key] = record.offset + 1
-        self.work.collect()
-        self.work.begin(math.inf)
-
-    def commit(self, how="commits"):
-        self.work.tick()
-        outputs, checkpoints = self.work.uncommitted()
-        if how in ("commits", "commits unheard"):
-            self.commits |= checkpoints
-            for output in outputs:
-                self._write(output)
-        if how == "commits":
-            self.work.committed(outputs)
-        elif how != "aborts":
-            for key in KEYS:
-                self.reassign(key)
-
-    def _write(self, output):
-        if output.topic == TOPICS.verdicts:
-            self.outcomes.append(output.value)
-        elif output.topic == TOPICS.dead_letters:
-            letter = msgspec.json.decode(output.value, type=DeadLetter)
-            self.outcomes.append(msgspec.json.encode(letter.origin))
-        else:
-            assert output.topic == TOPICS.escalations
-            self.append(KEYS[1], output.value, headers=output.headers)
-
+LARGE = [b"slow: a, large", b"slow: b, large"]
+KILLERS = [b"kills", b"slow, kills", b"slow, kills, large"]
 
 keys = st.sampled_from(KEYS)
-kinds = st.sampled_from([b"quick", b"quick", b"slow", b"slow", b"bad", b"flaky"])
+kinds = st.sampled_from([b"quick", b"quick", b"slow", b"slow", b"bad", b"flaky", *LARGE])
+endings = st.sampled_from(["commits", "aborts", "commits unheard", "dies"])
+sizes = st.sampled_from([1, 150, math.inf])
 steps = st.one_of(
     st.tuples(st.just("read"), keys, st.integers(1, 12)),
     st.tuples(st.just("read"), keys, st.integers(1, 12)),
     st.tuples(
         st.just("resolve"), st.integers(0, 9), st.sampled_from(["ok", "down", "crash", "cancel"])
     ),
-    st.tuples(st.just("commit"), st.sampled_from(["commits", "aborts", "commits unheard", "dies"])),
-    st.just(("commit", "commits")),
-    st.tuples(st.just("reassign"), keys),
+    st.tuples(st.just("commit"), endings, sizes),
+    st.tuples(st.just("commit"), st.just("commits"), sizes),
+    st.tuples(st.sampled_from(["reassign", "hand_over"]), keys),
 )
-
-
-@settings(max_examples=120)
-@given(
-    st.lists(st.tuples(keys, kinds, st.sampled_from([0, 0, 0, 1, 20])), min_size=15, max_size=50),
-    st.lists(steps, min_size=15, max_size=50),
+records = st.lists(
+    st.tuples(keys, kinds, st.sampled_from([0, 0, 0, 1, 20])), min_size=15, max_size=50
 )
-def test_every_record_has_exactly_one_outcome(records, plan):
-    with mock.patch.object(progress, "MAX_SPAN", 8):
-        play(records, plan)
+killers = st.lists(st.tuples(st.integers(0, 50), keys, st.sampled_from(KILLERS)), max_size=2)
 
 
-def play(records, plan):
-    model = Model()
+@settings(max_examples=150)
+@given(records, killers, st.lists(steps, min_size=15, max_size=60), st.booleans())
+def test_every_record_has_exactly_one_outcome(records, killers, plan, notes):
+    for place, key, value in killers if notes else ():
+        records.insert(place, (key, value, 0))
+    with mock.patch.object(progress, "MAX_SPAN", 8), mock.patch.object(results, "SLICE_BYTES", 1):
+        play(records, plan, notes)
+
+
+def play(records, plan, notes):
+    model = Model(notes=notes)
     for record in records:
         model.append(*record)
+    for key in KEYS:
+        model.reassign(key)
     for name, *arguments in plan:
-        if name != "resolve":
-            getattr(model, name)(*arguments)
-        elif model.handler.open:
-            model.handler.resolve(*arguments)
-        assert sum(len(p.waiters) for p in model.work.partitions.values()) <= 4
+        try:
+            if name != "resolve":
+                getattr(model, name)(*arguments)
+            elif model.handler.open:
+                model.handler.resolve(*arguments)
+        except Killed:
+            model.restart()
+        waiters = [w for p in model.work.partitions.values() for w in p.waiters.values()]
+        assert sum(not waiter.size_class for waiter in waiters) <= 4
+        assert sum(len(waiter.record.value or b"") for waiter in waiters) < 3 * 33_100
         assert all(int(m.split(":")[2]) <= 8 for _, m in model.commits.values() if m)
-    for _ in range(3 * len(records)):
-        for key in KEYS:
-            model.read(key, 3)
-        while model.handler.open:
-            model.handler.resolve(0, "ok")
-        model.commit()
+    model.run_out(20 * len(records))
     assert Counter(model.outcomes) == Counter(model.inputs)
-    assert not model.work.full and not any(metadata for _, metadata in model.commits.values())
+    assert not model.work.full
+    assert all(not m or m.split(":")[2] == "0" for _, m in model.commits.values())
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(1, 300),
+    st.lists(st.tuples(st.integers(0, 600), st.sampled_from(KILLERS)), min_size=1, max_size=2),
+    st.randoms(use_true_random=True),
+)
+def test_only_records_that_kill_are_blamed_each_after_at_most_five_deaths(count, killers, draw):
+    values = draw.choices([b"quick", b"quick", b"slow", b"flaky"], k=count)
+    for place, value in killers:
+        values.insert(place, value)
+    model, guilty = Model(50, notes=True), []
+    for value in values:
+        model.append(draw.choice(KEYS), value)
+        guilty += model.inputs[-1:] * (value in KILLERS)
+    model.restart()
+    model.run_out(3000, count=40)
+    assert Counter(model.outcomes) == Counter(model.inputs)
+    blamed = [(letter.cause, msgspec.json.encode(letter.origin)) for letter in model.letters]
+    assert sorted(blamed) == sorted(("killed_worker", origin) for origin in guilty)
+    assert model.starts - 2 <= 5 * len(guilty)
+
+
+@pytest.mark.parametrize("ending", ["commits unheard", "hands over"])
+def test_a_worker_that_lives_blames_no_record_however_often_it_loses_its_work(ending):
+    model = Model(notes=True)
+    model.append(KEYS[0], b"slow")
+    for _ in range(2):
+        model.restart()
+        model.read(KEYS[0], 1)
+        model.commit()
+    for _ in range(10):
+        if ending == "hands over":
+            model.hand_over(KEYS[0])
+            model.restart()
+        else:
+            model.commit(ending)
+        for _ in range(2):
+            model.read(KEYS[0], 1)
+            model.commit()
+        assert model.handler.working()
+    model.run_out(10)
+    assert model.outcomes == model.inputs and not model.letters
+
+
+def test_a_trial_stops_the_other_loop_of_its_process():
+    model, other = Model(notes=True), Model()
+    model.append(KEYS[0], b"slow")
+    for _ in range(2):
+        model.restart()
+        model.read(KEYS[0], 1)
+        model.commit()
+    other.handler = model.handler
+    other.work = Work(CONFIG, "other", model.handler, StreamMetrics("o", None), None)
+    other.append(KEYS[1], b"quick")
+    for key in KEYS:
+        other.reassign(key)
+    other.read(KEYS[1], 1)
+    assert other.work.held_back and not other.work.has_finished
+    model.run_out(10)
+    model.run_out(1)
+    other.run_out(1)
+    assert model.outcomes == model.inputs and other.outcomes == other.inputs
+
+
+def test_small_records_pass_a_flood_of_large_ones_and_their_senders_take_turns():
+    model = Model()
+    for value in [LARGE[0]] * 50 + [LARGE[1], b"quick"]:
+        model.append(KEYS[0], value)
+    model.read(KEYS[0], 52)
+    model.commit()
+    assert model.outcomes == model.inputs[-1:]
+    held = [waiter.record.value for waiter in model.work.partitions[KEYS[0]].waiters.values()]
+    assert held[0] and held[1:] == [None] * 50
+    del model.logs[KEYS[0]][7]
+    model.run_out(200)
+    assert model.outcomes[1:4] == [model.inputs[n] for n in (0, 1, 50)]
+    assert Counter(model.outcomes) == Counter(model.inputs)
+    assert [(letter.cause, letter.origin.offset) for letter in model.letters] == [
+        ("deleted_unread", 7)
+    ]
+
+
+def test_futures_that_finish_as_one_are_never_split_between_transactions():
+    model = Model(10)
+    for _ in range(6):
+        model.append(KEYS[0], b"slow")
+    model.read(KEYS[0], 6)
+    for number, (future, verdict, _) in enumerate(model.handler.open):
+        future.set_result(() if number % 3 else verdict)
+    with mock.patch.object(results, "SLICE_BYTES", 1):
+        for end in (3, 6):
+            model.commit(max_bytes=1)
+            assert model.commits[KEYS[0]] == (end, "")
 
 
 def test_large_records_fill_a_worker_before_their_count_does():

@@ -5,8 +5,10 @@ from concurrent.futures import Future
 
 from prometheus_client import CollectorRegistry
 
+from remand.streams.cluster_info import ClusterInfo
 from remand.streams.handler import Handler, Output
 from remand.streams.loop import StreamLoop
+from remand.streams.progress import Progress
 from remand.streams.scan import scan
 from tests.support.wait import wait_until
 
@@ -79,3 +81,13 @@ def await_records(config, topic, count, timeout_s=180):
         return len(records) >= count and records
 
     return wait_until(enough, timeout_s, interval_s=0.2)
+
+
+def has_finished(config, worker, topics):
+    """Whether the worker's group has committed every record that is on these topics."""
+    progress = ClusterInfo(config).progress_of(worker, topics)
+    return all(
+        progress.get((topic, record.partition), Progress()).is_finished(record.offset)
+        for topic in topics
+        for record in scan(config, topic)
+    )

@@ -5,17 +5,20 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+import msgspec
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.config.load import ConfigSource, as_config
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.schemas.readers.decode import EventReader
+from remand.schemas.sizes import size_class
 from remand.schemas.verdict import Origin, Verdict
 from remand.workers.review.cache.verdict_cache import VerdictCache
 from remand.workers.review.laya import Laya, Pending
@@ -23,6 +26,7 @@ from remand.workers.review.policies import Policies
 from remand.workers.review.policies.patterns import PatternWatch
 from remand.workers.review.referee.referee import Referee
 from remand.workers.runtime.background import Background, in_order
+from remand.workers.runtime.scheduler import Job, Scheduler, current_job
 
 EventLike = Event | Mapping[str, Any]
 
@@ -45,7 +49,7 @@ class Reviewer:
         self._cache = VerdictCache(config, registry) if config.cache.enabled else None
         self._laya = Laya(self.policies, self._cache)
         self._referee = Referee(self.policies, registry)
-        self._model_thread = ThreadPoolExecutor(1, "remand-laya")
+        self._scheduler = Scheduler("remand-laya")
         self._background = Background()
         self._closed = threading.Event()
         if path:
@@ -69,6 +73,15 @@ class Reviewer:
             self._remember(outcome)
         return outcome
 
+    async def ascreen(self, event: EventLike) -> Verdict | Escalation:
+        """`screen`, in its turn among the reviews."""
+        outcome = await asyncio.wrap_future(
+            self._background.submit(self._screen(self._read(event)))
+        )
+        if isinstance(outcome, Verdict):
+            await asyncio.to_thread(self._remember, outcome)
+        return outcome
+
     def warm_up(self) -> None:
         """Fetch and load the models now, so that the first review needn't."""
         self.policies.warm_up()
@@ -79,7 +92,7 @@ class Reviewer:
             self._patterns.warn()
             self._background.submit(self._referee.aclose()).result()
             self._background.close()
-            self._model_thread.shutdown(cancel_futures=True)
+            self._scheduler.close(wait=True)
 
     def __enter__(self) -> Self:
         return self
@@ -97,10 +110,21 @@ class Reviewer:
         self._patterns.count(read.agent)
         return read
 
-    async def _review(self, event: Event) -> Verdict:
-        step = self._laya.admit(event, None, time.time())
+    async def _screen(self, event: Event) -> Verdict | Escalation:
+        job = Job(event.agent, len(msgspec.json.encode(event)), event.attempt > 0)
+        current_job.set(job)
+        admit = partial(self._laya.admit, event, None, time.time())
+        is_large = size_class(job.size_bytes) > 0
+        step = (
+            await asyncio.wrap_future(self._scheduler.submit(job, admit)) if is_large else admit()
+        )
         if isinstance(step, Pending):
-            step = await asyncio.wrap_future(self._model_thread.submit(self._laya.examine, step))
+            examine = partial(self._laya.examine, step)
+            return await asyncio.wrap_future(self._scheduler.submit(job, examine))
+        return step
+
+    async def _review(self, event: Event) -> Verdict:
+        step = await self._screen(event)
         verdict = await self._escalate(step) if isinstance(step, Escalation) else step
         self._remember(verdict)
         return verdict

@@ -40,6 +40,24 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.worker }} set records aside as {{ $labels.cause }}. See `remand tail dead-letters`."
+      - alert: RemandRecordsDeletedUnread
+        # The second half sees a loss that is found before a new worker's first scrape.
+        expr: >-
+          sum by (worker) (
+            increase(remand_stream_deleted_unread_total[1h]) > 0
+            or (
+              remand_stream_deleted_unread_total > 0
+              unless remand_stream_deleted_unread_total offset 1h
+            )
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka deleted records before {{ $labels.worker }} read them. Run `remand reconcile`."
+      - alert: RemandTopicReplaced
+        expr: sum by (worker) (increase(remand_stream_topics_replaced_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A topic of {{ $labels.worker }} was cut short or made anew. Run `remand reconcile`."
       - alert: RemandPolicyNotLoading
         expr: min(remand_policy_reload_ok) == 0
         for: 5m

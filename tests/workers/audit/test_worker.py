@@ -9,7 +9,6 @@ from prometheus_client import CollectorRegistry
 
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.verdict import Sampling
-from remand.streams.cluster_info import ClusterInfo
 from remand.streams.handler import Output, Record
 from remand.streams.scan import scan
 from remand.streams.send import send
@@ -21,16 +20,11 @@ from remand.workers.store.rows import DAY_S
 from remand.workers.store.store import AuditStore
 from tests.support import audit
 from tests.support.audit import correction, counts, event, failed, judged, label, letter, passed
+from tests.support.loops import has_finished
 from tests.support.pipeline import on_thread, workers
 from tests.support.wait import wait_until
 
 EMAIL = "jo.doe@example.org"
-
-
-def has_finished(config, name):
-    finished = ClusterInfo(config).finished_by(name, [config.topics.verdicts])
-    records = scan(config, config.topics.verdicts)
-    return all(finished(record.topic, record.partition, record.offset) for record in records)
 
 
 def test_replaying_the_topics_changes_no_count(kafka_settings, database_url, store, tmp_path):
@@ -43,7 +37,8 @@ def test_replaying_the_topics_changes_no_count(kafka_settings, database_url, sto
     for name, new in (("audit", 201), ("replay", 0)):
         context = WorkerContext(name, config)
         with on_thread(partial(worker.run, context), context.stop):
-            wait_until(lambda: counts(store) == expected and has_finished(config, name))  # noqa: B023
+            wait_until(partial(has_finished, config, name, [config.topics.verdicts]))
+            wait_until(lambda: counts(store) == expected)
         assert counts(store) == expected
         metric = context.registry.get_sample_value
         assert metric("remand_audit_records_total", {"table": "verdicts"}) == new
@@ -61,7 +56,9 @@ def test_a_database_outage_loses_nothing(kafka_settings, postgres, tmp_path):
                 audit.publish(config, *(passed(n) for n in range(50)))
                 up = ("remand_audit_sink_up", {"sink": "sql"})
                 wait_until(lambda: context.registry.get_sample_value(*up) == 0)
-                assert context.alive() and not has_finished(config, "audit")
+                assert context.alive() and not has_finished(
+                    config, "audit", [config.topics.verdicts]
+                )
             finally:
                 postgres.start()
             wait_until(lambda: counts(store)["verdicts"] == 51)

@@ -104,7 +104,8 @@ def test_attempts_go_ahead_of_a_backlog(configure, monkeypatch):
     with workers(config, "laya", "referee", "corrector"), answering(config, lambda _: SOURCE):
         try:
             publish(config, empty("e"), *backlog)
-            assert [status for status, _ in endings(config, 1)] == ["corrected"]
+            # The backlog's answers may fail too, so the chain's two records need not come first.
+            wait_until(lambda: "corrected" in dict(endings(config, 1)), interval_s=0.3)
             assert len(await_verdicts(config, 2)) < 150
         finally:
             released.set()

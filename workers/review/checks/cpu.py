@@ -1,11 +1,13 @@
-"""The one thread on which the referee does its heavy work."""
+"""Where the referee does its heavy work."""
 
 import asyncio
 from collections.abc import Callable
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextvars import ContextVar
 from functools import partial
 from typing import ParamSpec, TypeVar
+
+from remand.workers.runtime.scheduler import Scheduler, current_job
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -18,12 +20,12 @@ class CpuThread:
     """Keeps the event loop free for the judges. A cancelled case's queued steps never start."""
 
     def __init__(self) -> None:
-        self._executor = ThreadPoolExecutor(1, thread_name_prefix="remand-referee")
+        self.scheduler = Scheduler("remand-referee")
 
     async def run(self, step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        loop = asyncio.get_running_loop()
-        threads = chosen_threads.get() or self._executor
-        return await loop.run_in_executor(threads, partial(step, *args, **kwargs))
+        call, threads = partial(step, *args, **kwargs), chosen_threads.get()
+        future = threads.submit(call) if threads else self.scheduler.submit(current_job.get(), call)
+        return await asyncio.wrap_future(future)
 
     def close(self) -> None:
-        self._executor.shutdown(wait=False, cancel_futures=True)
+        self.scheduler.close()

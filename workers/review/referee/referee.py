@@ -30,6 +30,7 @@ class Referee:
         self._policies = policies
         self._judges = JudgePool(policies.config, registry)
         self._checks = Checks()
+        self.scheduler = self._checks.cpu.scheduler
         self._stages: list[Callable[[Case], Awaitable[None]]] = [
             _score,
             partial(_run_checks, checks=self._checks.before_judges),
