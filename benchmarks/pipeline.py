@@ -23,13 +23,14 @@ class Pipeline(ExitStack):
     def __init__(self, address, folder, **settings):
         super().__init__()
         prefix = f"b{uuid.uuid4().hex[:8]}"
-        settings |= {"kafka": {"bootstrap.servers": address}, "topic_prefix": prefix}
+        kafka = {"bootstrap.servers": address, "client.id": prefix}
+        settings |= {"kafka": kafka, "topic_prefix": prefix}
         self.path = folder / f"{prefix}.yaml"
         self.path.write_text(json.dumps(settings))
         self.config = parse_config(settings)
         self.workers = []
         ensure_topics(self.config)
-        self._producer = make_producer(self.config)
+        self._producer = make_producer(self.config, {"client.id": "feeder"})
         self._reader = make_consumer(self.config, "reader", {"fetch.wait.max.ms": 500})
         self.callback(self._reader.close)
         topics = (self.config.topics.verdicts, self.config.topics.escalations)

@@ -12,7 +12,7 @@ class Checker:
         self.inputs = {}  # position -> the record's key, which the traffic sets to its event's id
         self.outcomes = Counter()
         self.tiers = Counter()
-        self.failed = set()
+        self.failed, self.blamed = set(), set()
         self.starts, self.ends = Counter(), Counter()
         self.fell_back, self.passed_attempts = set(), set()
         self._event_ids = {}
@@ -67,6 +67,9 @@ class Checker:
                 self.inputs.get(position, event_id) != event_id
                 for position, event_id in self._event_ids.items()
             ),
+            "records wrongly blamed for a death": sum(
+                not self.inputs.get(position, "").startswith("killer") for position in self.blamed
+            ),
             "events with several chains": sum(
                 max(self.starts[event], self.ends[event]) > 1 for event in self.starts | self.ends
             ),
@@ -94,7 +97,10 @@ class Checker:
                 self.passed_attempts.add(verdict["root_id"])
 
     def _dead_letter(self, message):
-        self._count(json.loads(message.value()), "dead letter")
+        letter = json.loads(message.value())
+        position = self._count(letter, "dead letter")
+        if letter.get("cause") == "killed_worker":
+            self.blamed.add(position)
 
     def _correction(self, message):
         step = json.loads(message.value())

@@ -25,6 +25,7 @@ def pick(stack, draw):
         free = [w for w in stack.workers if not (w.busy or w.dismissed) and w.name in _TIERS]
         # One that has not read anything yet would be a waste of a fault.
         free = [worker for worker in free if "reading" in worker.log.read_text()]
+        free = [worker for worker in free if not worker.ended]
         if not free:
             return None
         worker = draw.choice([w for w in free if w.name == name] or free)
@@ -127,11 +128,11 @@ FAULTS = {
 }
 
 
-def plan(seed):
+def plan(seed, faults):
     """Endless shuffled rounds, each with every fault in it. Each fault has its own dice."""
     draw = random.Random(seed)
     while True:
-        names = [*FAULTS, "SIGSTOP past the session timeout"]
+        names = [*faults, *(name for name in faults if name.startswith("SIGSTOP"))]
         draw.shuffle(names)
         for name in names:
             yield name, random.Random(draw.random())

@@ -15,10 +15,15 @@ from pathlib import Path
 
 from confluent_kafka import Producer
 
+from benchmarks.chaos.network import enter_namespace
 from remand.cli import main as remand
+from remand.cli.worker import WORKERS
 from remand.streams import member, transactions
+from remand.workers.review.laya import Laya
 
 STEPS = ("before begin", "begun", "outputs written", "offsets sent", "commit sent", "committed")
+
+KILLED = "killed by a record"
 
 order = {}
 
@@ -74,6 +79,13 @@ def strike(step, first=lambda: None):
         os.kill(os.getpid(), order["signal"])
 
 
+def examine_or_die(laya, case, examine=Laya.examine):
+    if case.event.agent == "killer":
+        print(KILLED, flush=True)
+        os.kill(os.getpid(), signal.SIGKILL)
+    return examine(laya, case)
+
+
 def run_worker(request):
     log = Path(request["log"])
     for stream in (1, 2):
@@ -89,12 +101,16 @@ def run_worker(request):
             return consumer
 
         member.make_consumer = remembered
-    return remand(["worker", request["name"], "--config", request["config"]])
+    Laya.examine = examine_or_die
+    if request["namespace"]:
+        enter_namespace(request["namespace"])
+    options = ["--config", request["config"], "--metrics-host", request["address"]]
+    return remand(["worker", request["name"], *options])
 
 
 def serve():
-    for name in ("screening", "referee", "corrector", "cache"):
-        importlib.import_module(f"remand.workers.{name}.worker")
+    for name in ("laya", "referee", "corrector", "cache"):
+        importlib.import_module(f"remand.workers.{WORKERS[name]}")
     importlib.import_module("openai.resources.chat")
     # A worker ignores orders until it can take them.
     signal.signal(signal.SIGUSR1, signal.SIG_IGN)

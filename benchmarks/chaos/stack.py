@@ -7,12 +7,15 @@ import subprocess
 import sys
 import threading
 import time
+import uuid
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 import psutil
 
-from benchmarks.chaos.traffic import flaky_judge, rewriter
+from benchmarks.chaos.processes import KILLED
+from benchmarks.chaos.traffic import flaky_judge, publish, rewriter
 from remand.schemas.config.load import parse_config
 from remand.streams.local.children import free_port, start_child, stop_child
 from remand.streams.local.kafka import LocalKafka, new_cluster_id
@@ -76,11 +79,15 @@ class Worker:
 
 
 class Stack(ExitStack):
+    """Before `start`, set `postgres` and `hosts` to use them, and `backend` for a model."""
+
     def __init__(self, folder, seed, brokers, kafka=(), transactions=True):
         super().__init__()
         self.folder, self.workers, self.lock = folder, [], threading.RLock()
         self._seed, self._size, self._kafka = seed, brokers, dict(kafka)
         self._transactions = transactions
+        self.postgres, self.hosts, self.backend = None, [], "lexical"
+        self.injected = Counter()
 
     def start(self):
         self._processes = start_child(
@@ -94,6 +101,9 @@ class Stack(ExitStack):
         self.redis = self.enter_context(LocalRedis())
         self.judge = self.enter_context(JudgeServer(flaky_judge(self._seed)))
         self.rewriter = self.enter_context(JudgeServer(rewriter))
+        if self.postgres:
+            self.postgres.start()
+            self.callback(self.postgres.stop)
         self.callback(stop_child, self._processes)
         self.address = ",".join(broker.address for broker in self.brokers)
         self.write_config()
@@ -107,7 +117,7 @@ class Stack(ExitStack):
             "data_dir": str(self.folder),
             "stream": {"partitions": 4, "replication_factor": self._size, "connect_timeout_s": 120},
             "policy": {
-                "laya": {"backend": "lexical"},
+                "laya": {"backend": self.backend},
                 "sampling": {"rate": sampling_rate},
                 "referee": referee,
                 "correction": {
@@ -116,6 +126,8 @@ class Stack(ExitStack):
                 },
             },
         }
+        if self.postgres:
+            settings["database_url"] = self.postgres.url()
         self.config = parse_config(settings)
         (self.folder / "draft.yaml").write_text(json.dumps(settings))
         (self.folder / "draft.yaml").replace(self.folder / "remand.yaml")
@@ -126,9 +138,28 @@ class Stack(ExitStack):
             log.touch()
             request = {"name": name, "log": str(log), "transactions": self._transactions}
             request["config"] = str(self.folder / "remand.yaml")
+            host = self.hosts[len(self.workers) % len(self.hosts)] if self.hosts else None
+            request["namespace"] = host and host.namespace
+            request["address"] = host.address if host else "127.0.0.1"
             print(json.dumps(request), file=self._processes.stdin, flush=True)
             self.workers.append(Worker(name, int(self._processes.stdout.readline()), log))
             return self.workers[-1]
+
+    def replace_killed(self):
+        """As a supervisor would, for the workers that a record has killed."""
+        with self.lock:
+            for worker in self.crashed():
+                if not worker.busy and KILLED in worker.log.read_text():
+                    worker.dismissed = True
+                    self.hire(worker.name)
+
+    def inject(self, agent, events):
+        """Publish events besides the traffic."""
+        named = [{**event, "agent": agent, "id": f"{agent}-{uuid.uuid4().hex}"} for event in events]
+        pairs = [(event["id"], json.dumps(event).encode()) for event in named]
+        acknowledged = publish(self.address, self.config.topics.outputs, pairs)
+        with self.lock:
+            self.injected[agent] += acknowledged
 
     def dismiss(self, *workers):
         """SIGTERM. Returns those that did not end."""

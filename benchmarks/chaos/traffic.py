@@ -40,6 +40,19 @@ def records(count, seed):
 
 def feed(address, topic, count, seed, duration_s, stop):
     """Spread the records over the duration. Returns how many Kafka acknowledged."""
+
+    def paced():
+        started_s = time.monotonic()
+        for number, record in enumerate(records(count, seed)):
+            ahead_s = started_s + duration_s * number / count - time.monotonic()
+            if ahead_s > 0.05 and stop.wait(ahead_s):
+                return
+            yield record
+
+    return publish(address, topic, paced(), stop.is_set)
+
+
+def publish(address, topic, pairs, is_stopped=bool):
     errors = []
     producer = Producer(
         {
@@ -47,19 +60,16 @@ def feed(address, topic, count, seed, duration_s, stop):
             "enable.idempotence": True,
             "message.timeout.ms": 0,
             "linger.ms": 50,
+            "message.max.bytes": 8 * 1024 * 1024,
             "topic.metadata.refresh.interval.ms": 3000,
             "log_level": 0,
             "on_delivery": lambda error, _: errors.append(error),
         }
     )
-    started_s = time.monotonic()
-    for number, (key, value) in enumerate(records(count, seed)):
-        ahead_s = started_s + duration_s * number / count - time.monotonic()
-        if ahead_s > 0.05 and stop.wait(ahead_s):
-            break
+    for key, value in pairs:
         producer.produce(topic, value, key)
         producer.poll(0)
-    producer.flush(0 if stop.is_set() else 300)
+    producer.flush(0 if is_stopped() else 300)
     return errors.count(None)
 
 

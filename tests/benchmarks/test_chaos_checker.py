@@ -22,8 +22,10 @@ def test_the_checker_finds_each_kind_of_fault_and_skips_aborted_records(kafka, k
     producer.begin_transaction()
     for event_id in ("lost", "twice", "mixed up", "no chain"):
         producer.produce(topics.outputs, b"{}", event_id, partition=0)
-    for fault in ((1, "twice"), (1, "twice"), (2, "other"), (3, "no chain", "FAIL"), (99, "none")):
+    for fault in ((1, "twice"), (1, "twice"), (2, "other"), (3, "no chain", "FAIL")):
         verdict(*fault)
+    letter = {"cause": "killed_worker", "origin": {"topic": topics.outputs, "offset": 99}}
+    producer.produce(topics.dead_letters, json.dumps(letter))
     for _ in range(2):
         request = {"status": "requested", "attempt": 1, "root_id": "twice"}
         producer.produce(topics.corrections, json.dumps(request))
