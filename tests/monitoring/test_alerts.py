@@ -64,6 +64,10 @@ SCENES = {
             {CALLS("PASS"): "0+5x90", CALLS("judge_unsure"): "0+5x90"},
         ],
     ),
+    "RemandJudgeRejecting": (
+        [{CALLS("PASS"): "0+9x60 540x29", CALLS("judge_rejected"): "0x60 0+9x29"}],
+        [{CALLS("PASS"): "0+7x90", CALLS("judge_rejected"): "0+3x90"}],
+    ),
     "RemandOverBudget": ([{REFUSALS("spent"): "0+1x90"}], [{REFUSALS("spent"): "0x80 0+1x9"}]),
     "RemandBudgetUnreachable": (
         [{REFUSALS("redis_down"): "0+1x90"}],

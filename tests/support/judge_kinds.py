@@ -70,6 +70,7 @@ def _prediction_service(server):
     from google.cloud.aiplatform_v1.types import RawPredictRequest
 
     codes = {
+        400: grpc.StatusCode.FAILED_PRECONDITION,
         401: grpc.StatusCode.UNAUTHENTICATED,
         429: grpc.StatusCode.RESOURCE_EXHAUSTED,
         503: grpc.StatusCode.UNAVAILABLE,

@@ -98,6 +98,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Over a fifth of the calls to judge {{ $labels.judge }} give no ruling."
+      - alert: RemandJudgeRejecting
+        expr: >-
+          sum by (judge) (rate(remand_judge_calls_total{result="judge_rejected"}[5m]))
+          / sum by (judge) (rate(remand_judge_calls_total[5m])) > 0.9
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Judge {{ $labels.judge }} rejects our calls. Check its account's credit and its key."
       - alert: RemandOverBudget
         expr: sum(rate(remand_judge_budget_refusals_total{cause="spent"}[10m])) > 0
         for: 30m

@@ -83,7 +83,7 @@ class JudgeClient:
             else:
                 failures += 1
             exhausted = failures >= self.attempts or throttles >= _MAX_THROTTLES
-            if exhausted or result.reason not in faults.RETRIED:
+            if exhausted or result.is_final or result.reason not in faults.RETRIED:
                 return result
             if result.reason in (faults.TIMEOUT, faults.UNAVAILABLE):
                 backoff_s = self.pauses.first_backoff_s * 2 ** (failures - 1)

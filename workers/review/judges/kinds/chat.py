@@ -1,7 +1,8 @@
 """The chat completions format, which several kinds of judge speak."""
 
-from typing import Annotated, Any
-from urllib.parse import urlsplit
+import re
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -14,6 +15,12 @@ from remand.workers.review.judges.judge import Usage
 from remand.workers.review.judges.prompt import instructions, reply_schema
 
 _Tokens = Annotated[int, Meta(ge=0)] | None
+_Result = TypeVar("_Result")
+
+# No common tokenizer joins two of these into one token.
+_PIECE = re.compile(r"[A-Za-z]+|[0-9]{1,3}|[\u3400-\u9fff]{1,3}")
+# No context is smaller. A lower count is a placeholder, or leaves out what the server had cached.
+_SMALLEST_CONTEXT = 500
 
 
 class _Part(Struct):
@@ -35,6 +42,8 @@ class _Usage(Struct):
     prompt_tokens: _Tokens = None
     completion_tokens: _Tokens = None
     total_tokens: _Tokens = None
+    cache_read_input_tokens: _Tokens = None
+    cache_creation_input_tokens: _Tokens = None
 
 
 class _Completion(Struct):
@@ -47,20 +56,42 @@ class _Completion(Struct):
 _decode = msgspec.json.Decoder(_Completion).decode
 
 
-def sampling_fields(settings: JudgeSettings) -> dict[str, Any]:
-    """The cap on output and the temperature, then the operator's fields. Null drops a field."""
-    host = urlsplit(settings.base_url or "").hostname or "api.openai.com"
-    fields: dict[str, Any]
-    if settings.kind != "vertex" and host.endswith((".openai.com", ".azure.com")):
-        # OpenAI's reasoning models refuse both max_tokens and a temperature.
-        fields = {"max_completion_tokens": settings.max_output_tokens}
-    else:
-        fields = {"max_tokens": settings.max_output_tokens, "temperature": 0}
-    merged = {**fields, **settings.extra_body}
-    return {name: value for name, value in merged.items() if value is not None}
+class Sampling:
+    """The cap on output and the temperature, in the form that the model has shown it takes.
+
+    OpenAI's reasoning models refuse `max_tokens` and a temperature, and many other servers ignore
+    `max_completion_tokens`. Neither a host's name nor a deployment's tells which is there.
+    """
+
+    def __init__(self, settings: JudgeSettings) -> None:
+        self._settings = settings
+        self._refused: set[str] = set()
+
+    async def send(self, attempt: Callable[[dict[str, Any]], Awaitable[_Result]]) -> _Result:
+        """Tries again at once without a field of ours that the model refuses."""
+        while True:
+            fields = self._fields()
+            try:
+                return await attempt(fields)
+            except Fault as fault:
+                if fault.unsupported:
+                    self._refused.add(fault.unsupported)
+                if not fault.unsupported or self._fields() == fields:
+                    raise
+
+    def _fields(self) -> dict[str, Any]:
+        """The operator's fields come last, and null drops a field."""
+        extra = self._settings.extra_body
+        is_reasoning = "max_tokens" in self._refused or "max_completion_tokens" in extra
+        cap = "max_completion_tokens" if is_reasoning else "max_tokens"
+        temperature = None if is_reasoning or "temperature" in self._refused else 0
+        merged = {cap: self._settings.max_output_tokens, "temperature": temperature, **extra}
+        return {name: value for name, value in merged.items() if value is not None}
 
 
-def chat_request(settings: JudgeSettings, judge_input: JudgeInput) -> bytes:
+def chat_request(
+    settings: JudgeSettings, judge_input: JudgeInput, sampling: dict[str, Any]
+) -> bytes:
     system, schema = instructions(judge_input.rubric), reply_schema(judge_input)
     response_format: dict[str, Any] = {"type": settings.response_format}
     if settings.response_format == "json_schema":
@@ -76,12 +107,12 @@ def chat_request(settings: JudgeSettings, judge_input: JudgeInput) -> bytes:
             "model": settings.model,
             "messages": messages,
             "response_format": response_format,
-            **sampling_fields(settings),
+            **sampling,
         }
     )
 
 
-def reply_text(body: bytes, usage: Usage) -> str:
+def reply_text(body: bytes, usage: Usage, sent: str) -> str:
     """The text of a completion that ran to its end. What it cost goes into `usage` either way."""
     try:
         completion = _decode(body)
@@ -94,8 +125,14 @@ def reply_text(body: bytes, usage: Usage) -> str:
             # Some servers count reasoning tokens in the total alone.
             rest = counted.total_tokens - counted.prompt_tokens
             usage.output_tokens = max(counted.completion_tokens or 0, rest)
+        cached = (counted.cache_read_input_tokens or 0) + (counted.cache_creation_input_tokens or 0)
+        if _was_cut(sent, (counted.prompt_tokens or 0) + cached):
+            advice = "the server read only a part of the case: raise its context length"
+            raise Fault(faults.INPUT_TOO_LONG, advice)
     if not completion.choices:
         # Gateways report an upstream failure in the body of a 200.
+        if named := faults.fault_in(completion.error, "upstream"):
+            raise named
         reason = faults.UNAVAILABLE if completion.error else faults.MALFORMED
         raise Fault(reason, "the response holds no completion")
     choice = completion.choices[0]
@@ -107,6 +144,12 @@ def reply_text(body: bytes, usage: Usage) -> str:
     if isinstance(message.content, list):
         return "".join(part.text for part in message.content if part.type == "text")
     return message.content or ""
+
+
+def _was_cut(sent: str, tokens: int) -> bool:
+    """Ollama, for one, drops what is past its context, and answers as if it had read it all."""
+    is_doubtful = _SMALLEST_CONTEXT <= tokens < len(sent) / 2
+    return is_doubtful and tokens < 0.9 * len(_PIECE.findall(sent))
 
 
 def cut_off() -> Fault:

@@ -22,6 +22,8 @@ from remand.workers.review.judges.result import JudgeResult, read_result
 
 # Google puts the wait in the error's body, not in a header.
 _RETRY_DELAY = re.compile(r"'retryDelay': '([\d.]+)s'")
+# Thinking counts against max_output_tokens. Every model that thinks takes a budget in this range.
+_THINKING_TOKENS = 512, 24_576
 
 
 class GeminiJudge:
@@ -41,11 +43,37 @@ class GeminiJudge:
             name = error.errors()[0]["loc"][0]
             raise ConfigError(f"judge {settings.label}: Gemini takes no such {name}") from None
         self._client = _client(settings, self._http)
+        least, most = _THINKING_TOKENS
+        budget = min(most, max(least, settings.max_output_tokens // 4))
+        # Newer models take a level in place of a budget, and older ones neither.
+        self._thinking = [
+            types.ThinkingConfig(thinking_budget=budget),
+            types.ThinkingConfig(thinking_level=types.ThinkingLevel.LOW),
+            None,
+        ]
+        if "thinking_config" in self._config.model_fields_set:
+            self._thinking = [self._config.thinking_config]
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        while True:
+            thinking = self._thinking[0]
+            try:
+                return await self._ask(judge_input, meter, thinking)
+            except Fault as fault:
+                if fault.unsupported != "thinking" or thinking is self._thinking[-1]:
+                    raise
+                self._thinking = [other for other in self._thinking if other is not thinking]
+
+    async def _ask(
+        self, judge_input: JudgeInput, meter: Meter, thinking: types.ThinkingConfig | None
+    ) -> JudgeResult:
         system, schema = instructions(judge_input.rubric), reply_schema(judge_input)
         config = self._config.model_copy(
-            update={"system_instruction": system, "response_json_schema": schema}
+            update={
+                "system_instruction": system,
+                "response_json_schema": schema,
+                "thinking_config": thinking,
+            }
         )
         async with meter(len(f"{system}{schema}{judge_input.text}".encode())) as usage:
             try:
@@ -56,7 +84,7 @@ class GeminiJudge:
                 headers = dict(getattr(error.response, "headers", {}))
                 if delay := _RETRY_DELAY.search(str(error.details)):
                     headers.setdefault("retry-after", delay[1])
-                raise faults.http_fault(error.code, headers) from None
+                raise faults.http_fault(error.code, headers, error.message) from None
             except httpx2.RequestError:
                 raise faults.connection_fault() from None
             except GoogleAuthError:
@@ -106,6 +134,9 @@ def _text(response: types.GenerateContentResponse, usage: Usage) -> str:
         raise Fault(faults.MALFORMED, "the response holds no candidate")
     candidate = response.candidates[0]
     if candidate.finish_reason == types.FinishReason.MAX_TOKENS:
+        if counted and (counted.thoughts_token_count or 0) > (counted.candidates_token_count or 0):
+            message = "thinking used up max_output_tokens: raise it"
+            raise Fault(faults.TRUNCATED, message, is_final=True)
         raise cut_off()
     if candidate.finish_reason not in (None, types.FinishReason.STOP):
         raise Fault(faults.REFUSED, "the model refused")

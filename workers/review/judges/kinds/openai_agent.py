@@ -2,6 +2,7 @@
 
 import json
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 import agents
@@ -15,7 +16,7 @@ from remand.workers.review.judges import faults
 from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.input import JudgeInput, disarm
 from remand.workers.review.judges.judge import Meter
-from remand.workers.review.judges.kinds.chat import reply_text, sampling_fields
+from remand.workers.review.judges.kinds.chat import Sampling, reply_text
 from remand.workers.review.judges.kinds.transport import api_key, client_options
 from remand.workers.review.judges.prompt import (
     AGENT_INSTRUCTIONS,
@@ -29,7 +30,8 @@ from remand.workers.review.judges.result import JudgeResult, read_result
 from remand.workers.review.models.openai_headers import own_headers
 
 _CONFLICT = {"type": "string", "enum": list(CONFLICTS)}
-_meter: ContextVar[Meter] = ContextVar("meter")
+# The meter, and the text of the case.
+_call: ContextVar[tuple[Meter, str]] = ContextVar("call")
 
 
 class AgentJudge:
@@ -37,21 +39,27 @@ class AgentJudge:
         self._settings = settings
         self._client = _openai_client(settings, _MeteredClient(**client_options(settings)))
         self._model = agents.OpenAIChatCompletionsModel(settings.model, self._client)
+        self._sampling = Sampling(settings)
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        return await self._sampling.send(partial(self._run, judge_input, meter))
+
+    async def _run(
+        self, judge_input: JudgeInput, meter: Meter, sampling: dict[str, Any]
+    ) -> JudgeResult:
         turns = self._settings.max_turns
         steps: list[str] = []
         agent: agents.Agent[None] = agents.Agent(
             name="judge",
             instructions=instructions(judge_input.rubric) + AGENT_INSTRUCTIONS.format(turns=turns),
             model=self._model,
-            model_settings=agents.ModelSettings(extra_body=sampling_fields(self._settings)),
+            model_settings=agents.ModelSettings(extra_body=sampling),
             tools=[_function_tool(tool, steps) for tool in judge_input.case.tools],
             output_type=_ReplySchema(judge_input),
         )
         # Traces would go to OpenAI, whichever server the judge is on.
         run_config = agents.RunConfig(tracing_disabled=True)
-        token = _meter.set(meter)
+        token = _call.set((meter, judge_input.text))
         try:
             run = await agents.Runner.run(
                 agent, judge_input.text, max_turns=turns, run_config=run_config
@@ -64,7 +72,7 @@ class AgentJudge:
         except agents.ModelBehaviorError:
             raise Fault(faults.MALFORMED, "the model gave no text, or an unknown tool") from None
         finally:
-            _meter.reset(token)
+            _call.reset(token)
         result = read_result(run.final_output or "", judge_input)
         result.notes[:0] = steps
         return result
@@ -92,15 +100,16 @@ class _MeteredClient(httpx2.AsyncClient):
     """Meters each turn where its exact size and finish reason can be seen, below the SDK."""
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        async with _meter.get()(len(request.content)) as usage:
+        meter, sent = _call.get()
+        async with meter(len(request.content)) as usage:
             try:
                 response = await super().send(request, **options)
                 body = await response.aread()
             except httpx2.RequestError:
                 raise faults.connection_fault() from None
             if not response.is_success:
-                raise faults.http_fault(response.status_code, response.headers)
-            reply_text(body, usage)
+                raise faults.http_fault(response.status_code, response.headers, body)
+            reply_text(body, usage, sent)
         return response
 
 

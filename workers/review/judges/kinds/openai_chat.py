@@ -5,6 +5,7 @@ worker has at 256 calls a second.
 """
 
 import os
+from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -14,7 +15,7 @@ from remand.schemas.errors import ConfigError
 from remand.workers.review.judges.faults import connection_fault, http_fault
 from remand.workers.review.judges.input import JudgeInput
 from remand.workers.review.judges.judge import Meter
-from remand.workers.review.judges.kinds.chat import chat_request, reply_text
+from remand.workers.review.judges.kinds.chat import Sampling, chat_request, reply_text
 from remand.workers.review.judges.kinds.transport import api_key
 from remand.workers.review.judges.result import JudgeResult, read_result
 
@@ -36,14 +37,17 @@ class OpenAIJudge:
             "content-type": "application/json",
             **{name.lower(): value.strip() for name, value in settings.headers.items()},
         }
+        self._sampling = Sampling(settings)
         # A session belongs to the event loop that it is made in, so the first call makes it.
         self._session: aiohttp.ClientSession | None = None
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
-        request = chat_request(self._settings, judge_input)
-        async with meter(len(request)) as usage:
-            text = reply_text(await self._post(request), usage)
-        return read_result(text, judge_input)
+        async def attempt(sampling: dict[str, Any]) -> str:
+            request = chat_request(self._settings, judge_input, sampling)
+            async with meter(len(request)) as usage:
+                return reply_text(await self._post(request), usage, judge_input.text)
+
+        return read_result(await self._sampling.send(attempt), judge_input)
 
     async def aclose(self) -> None:
         if self._session:
@@ -67,5 +71,5 @@ class OpenAIJudge:
         except aiohttp.ClientError:
             raise connection_fault() from None
         if reply.status >= 300:
-            raise http_fault(reply.status, {k.lower(): v for k, v in reply.headers.items()})
+            raise http_fault(reply.status, {k.lower(): v for k, v in reply.headers.items()}, body)
         return body

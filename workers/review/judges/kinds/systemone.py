@@ -89,7 +89,7 @@ class SystemOneJudge:
             except typesafe.TypeSafeAPIError as error:
                 if "max_tokens_exceeded" in str(error.body):
                     raise Fault(faults.INPUT_TOO_LONG, "HTTP 400", billed=False) from None
-                raise faults.http_fault(error.status, error.headers) from None
+                raise faults.http_fault(error.status, error.headers, error.body) from None
             except typesafe.TypeSafeAPIConnectionError:
                 raise faults.connection_fault() from None
             usage.model = response.model

@@ -1,16 +1,18 @@
 """Kind `vertex`: a chat model that the operator deployed on a Vertex AI endpoint.
 
-It uses rawPredict over gRPC, the one route that hands the model server our bytes unchanged.
+On the shared host it uses rawPredict over gRPC, the one route of Google's client that hands the
+model server our bytes unchanged.
 """
 
 import asyncio
+from typing import Any
 from urllib.parse import urlsplit
 
 import google.auth.credentials
 import grpc
 from google.api.httpbody_pb2 import HttpBody
 from google.api_core.exceptions import GoogleAPICallError
-from google.auth.exceptions import GoogleAuthError
+from google.auth.exceptions import GoogleAuthError, TransportError
 from google.cloud.aiplatform_v1.services.prediction_service import (
     PredictionServiceAsyncClient,
     transports,
@@ -22,7 +24,8 @@ from remand.workers.review.judges import faults
 from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.input import JudgeInput
 from remand.workers.review.judges.judge import Meter
-from remand.workers.review.judges.kinds.chat import chat_request, reply_text
+from remand.workers.review.judges.kinds import vertex_dedicated
+from remand.workers.review.judges.kinds.chat import Sampling, chat_request, reply_text
 from remand.workers.review.judges.result import JudgeResult, read_result
 
 _Transport = transports.PredictionServiceGrpcAsyncIOTransport
@@ -42,28 +45,49 @@ class VertexJudge:
         # A channel belongs to the event loop that it is made in, so the first call makes it.
         self._client: PredictionServiceAsyncClient | None = None
         self._connecting = asyncio.Lock()
+        self._sampling = Sampling(settings)
+        url = vertex_dedicated.dedicated_url(urlsplit(settings.base_url or "").hostname)
+        self._dedicated = url and vertex_dedicated.DedicatedEndpoint(settings, url, self._endpoint)
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
-        request = chat_request(self._settings, judge_input)
-        async with meter(len(request)) as usage:
-            try:
-                client = await self._connect()
-                response = await client.raw_predict(
-                    endpoint=self._endpoint,
-                    http_body=HttpBody(content_type="application/json", data=request),
-                    retry=None,
-                    metadata=self._metadata,
-                )
-            except GoogleAPICallError as error:
-                raise faults.http_fault(int(error.code or 500), {}) from None
-            except GoogleAuthError:
-                raise Fault(faults.REJECTED, "no Google credentials", billed=False) from None
-            text = reply_text(response.data, usage)
-        return read_result(text, judge_input)
+        async def attempt(sampling: dict[str, Any]) -> str:
+            request = chat_request(self._settings, judge_input, sampling)
+            async with meter(len(request)) as usage:
+                return reply_text(await self._post(request), usage, judge_input.text)
+
+        return read_result(await self._sampling.send(attempt), judge_input)
 
     async def aclose(self) -> None:
         if self._client:
             await self._client.transport.close()  # type: ignore[no-untyped-call]
+        if self._dedicated:
+            await self._dedicated.aclose()
+
+    async def _post(self, request: bytes) -> bytes:
+        try:
+            return await (self._dedicated.post if self._dedicated else self._post_shared)(request)
+        except TransportError:
+            raise faults.connection_fault() from None
+        except GoogleAuthError:
+            raise Fault(faults.REJECTED, "no Google credentials", billed=False) from None
+
+    async def _post_shared(self, request: bytes) -> bytes:
+        client = await self._connect()
+        try:
+            response = await client.raw_predict(
+                endpoint=self._endpoint,
+                http_body=HttpBody(content_type="application/json", data=request),
+                retry=None,
+                metadata=self._metadata,
+            )
+        except GoogleAPICallError as error:
+            if "dedicated endpoint" in str(error.message).lower():
+                message = (
+                    "the endpoint is a dedicated one: set base_url to https:// and its DNS name"
+                )
+                raise Fault(faults.REJECTED, message, billed=False) from None
+            raise faults.http_fault(int(error.code or 500), {}, error.message) from None
+        return bytes(response.data)
 
     async def _connect(self) -> PredictionServiceAsyncClient:
         async with self._connecting:
