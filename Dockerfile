@@ -5,7 +5,7 @@
 FROM python:3.11-slim AS build
 # faust-streaming has no wheel for arm64.
 RUN apt-get update && apt-get install -y --no-install-recommends build-essential
-ARG EXTRAS=server,postgres,monitor,otlp,graph
+ARG EXTRAS=server,postgres,monitor,otlp,graph,registry,msk
 WORKDIR /source
 COPY pyproject.toml README.md LICENSE ./
 COPY schemas schemas

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-TEST_EXTRAS := local,graph,monitor,server,postgres,agents,anthropic,adk,langchain,vertex,bigquery,otlp
+TEST_EXTRAS := local,graph,monitor,server,postgres,agents,anthropic,adk,langchain,vertex,bigquery,otlp,registry,msk
 
 # The tests start many processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE

@@ -37,6 +37,7 @@ _OPAQUE_PARTS = {
     "image_generation_call": ("result",),
     "unread": ("kind",),
 }
+_MAX_PLACES, _MAX_PLACE_CHARS = 100, 200
 _THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
 _MADE_MEDIA = ("image", "image_url", "audio", "output_audio", "file", "image_generation_call")
 _PARTS = _TEXT_PARTS | _CALL_PARTS | _WRAPPING_PARTS | _OPAQUE_PARTS
@@ -105,7 +106,9 @@ def partial_evidence(event: Event) -> list[str]:
                 places.append(f"/history/{index}")
             places += unread_parts(f"/history/{index}/content", message.get("content"))
     # A hosted tool's results come among the output's parts.
-    return places + unread_parts("/output", event.output, _MADE_MEDIA)
+    places += unread_parts("/output", event.output, _MADE_MEDIA)
+    # They are copied into the verdict, which must fit a record even without its event.
+    return [place[:_MAX_PLACE_CHARS] for place in places[:_MAX_PLACES]]
 
 
 def unread_parts(path: str, value: Any, but: tuple[str, ...] = ()) -> list[str]:

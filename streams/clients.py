@@ -11,6 +11,7 @@ from confluent_kafka.admin import AdminClient, ClusterMetadata
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError, RemandError
+from remand.streams.oauth import oauth_settings
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +61,7 @@ def common_settings(config: Config) -> ClientSettings:
         elif str(value).lower() not in allowed:
             cure = f"leave it out or set it to {allowed[0]}" if allowed else "Remand sets it itself"
             raise ConfigError(f"kafka: `{key}: {value}` would void exactly-once delivery; {cure}")
-    return {
+    settings = {
         "bootstrap.servers": address(config),
         "client.id": "remand",
         "message.max.bytes": config.stream.record_bytes,
@@ -71,6 +72,7 @@ def common_settings(config: Config) -> ClientSettings:
         "logger": _client_log,
         **chosen,
     }
+    return settings | oauth_settings(settings)
 
 
 def producer_settings(config: Config) -> ClientSettings:

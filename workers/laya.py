@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.escalation import Escalation
-from remand.schemas.readers.decode import EventReader
 from remand.schemas.sizes import decoded_bytes, size_class
 from remand.schemas.verdict import Verdict
 from remand.streams.handler import Handler, Outputs, Record
+from remand.streams.input_reader import input_reader
 from remand.workers.cache_follower import follow_verdicts
 from remand.workers.monitor.advice import SamplingAdvice
 from remand.workers.review.cache.verdict_cache import VerdictCache
@@ -43,7 +43,7 @@ class LayaHandler(Handler):
         self._laya = laya
         self._scheduler = scheduler
         self._config = config
-        self._reader = EventReader(config.input, config.limits)
+        self._reader = input_reader(config)
         self._metrics = LayaMetrics(registry)
         self._patterns = PatternWatch(policies)
         self._housekeeping_s = 0.0

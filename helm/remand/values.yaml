@@ -9,6 +9,8 @@ image:
 # Credentials are named here and never given: each secretName is a Secret that you create.
 kafka:
   bootstrapServers: ""
+  # Signs in to Amazon MSK with the IAM role that serviceAccount.annotations names.
+  mskIamRegion: ""
   sasl:
     secretName: ""
     mechanism: SCRAM-SHA-512

@@ -38,11 +38,13 @@ class Intake:
         self._threads = ThreadPoolExecutor(_SENDS_AT_ONCE, "remand-intake")
 
     async def publish(self, topic: str, event_id: str, value: bytes) -> None:
-        """Returns once the broker has the event, or raises NotDelivered."""
+        await self.send([Output(topic, event_id.encode(), value)])
+
+    async def send(self, outputs: list[Output]) -> None:
+        """Returns once the broker has the records, or raises NotDelivered."""
         timeout_s = self._config.server.publish_timeout_s
         self._sender = self._sender or Sender(self._config, timeout_s)
-        output = Output(topic, event_id.encode(), value)
-        sending = asyncio.wrap_future(self._threads.submit(self._sender.send, [output]))
+        sending = asyncio.wrap_future(self._threads.submit(self._sender.send, outputs))
         try:
             await asyncio.wait_for(sending, timeout_s + _GRACE_S)
         except TimeoutError:

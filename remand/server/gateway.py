@@ -18,6 +18,7 @@ from remand.server.console.router import console_router
 from remand.server.events import Accepted, Intake, events_router
 from remand.server.replies import describe
 from remand.server.review import review_router
+from remand.server.traces import traces_router
 from remand.server.verdicts import Feed, verdicts_router
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.review.reviewer import Reviewer
@@ -51,6 +52,7 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
         describe(app, Accepted)
         app.include_router(events_router(config, intake))
         app.include_router(review_router(config, reviewer.areview, reviewer.ascreen))
+        app.include_router(traces_router(config, intake))
         app.include_router(verdicts_router(config, store, feeds))
         app.include_router(console_router(config, store, privacy))
         app.add_api_route("/", lambda: RedirectResponse("/console"), include_in_schema=False)

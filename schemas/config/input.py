@@ -23,13 +23,15 @@ class InputSettings(Settings):
 
     `fields` gives, for an event field, its place in the record: a JSON Pointer or a dotted path,
     in which `*` stands for every item of a list. `date_order` settles dates such as 01/02/2026.
-    `turns` is for the transcripts that don't set it themselves.
+    `turns` is for the transcripts that don't set it themselves. `schema_registry` holds the
+    settings of confluent-kafka's client, such as `url`.
     """
 
     topics: tuple[str, ...] = ()
     fields: dict[str, str] = {}
     date_order: DateOrder | None = None
     turns: Turns = "last"
+    schema_registry: dict[str, str | int | float] = {}
 
     def __post_init__(self) -> None:
         known = (*Event.__struct_fields__, "messages", "label", "group")

@@ -28,6 +28,8 @@ from remand.schemas.readers.transcript import split_chat
 MAX_SOURCES = 900
 MAX_SOURCE_BYTES = 3_000_000
 MAX_HISTORY_BYTES = 600_000
+# A shorter text may be in a prompt by chance.
+_MIN_DOCUMENT_CHARS = 20
 _MAX_TOOL_BYTES = 200_000
 # The rest of a hosted tool's declaration may hold a key.
 _TOOL_KEYS = ("type", "name", "description", "function", "custom", "parameters", "input_schema")
@@ -62,6 +64,7 @@ def split_reply(messages: Sequence[Message]) -> tuple[list[Message], Message]:
     """What a model did and remarked on the way, such as a hosted search, and then its answer."""
     steps: list[Message] = []
     answer: list[Part] = []
+    has_text = False
     answered = {p.call_id for m in messages for p in m.parts if isinstance(p, Result)}
     for message in messages:
         if message.is_aside and message is not messages[-1]:
@@ -71,11 +74,12 @@ def split_reply(messages: Sequence[Message]) -> tuple[list[Message], Message]:
         is_apart = True
         for part in message.parts:
             if isinstance(part, Result | Source) or (type(part) is Call and part.id in answered):
-                done, is_apart = [*done, part], True
+                done.append(part)
+                is_apart = True
                 continue
             if part and isinstance(part, str):
-                follows = is_apart and any(said and isinstance(said, str) for said in answer)
-                part, is_apart = "\n\n" * follows + part, False
+                part = "\n\n" * (is_apart and has_text) + part
+                is_apart, has_text = False, True
             answer.append(part)
         steps += [Message("assistant", done)] if done else []
     return steps, Message("assistant", answer or [""])
@@ -195,12 +199,18 @@ class Conversation:
         last = next((n for n in reversed(range(len(messages))) if _is_asking(messages[n])), None)
         if last is None:
             return [*messages, Message("user", [self.query])]
-        said = messages[last].parts
-        # A template that wraps the question is evidence only if its documents aren't known apart.
-        if said == [self.query] or self.documents:
-            messages[last] = Message("user", [p for p in said if not isinstance(p, str)])
+        # A template around the question may hold facts, beside the documents that are known apart.
+        wrapped = (part for part in messages[last].parts if part != self.query)
+        messages[last] = Message("user", list(map(self._without_documents, wrapped)))
         messages.insert(last + 1, Message("user", [self.query]))
         return messages
+
+    def _without_documents(self, part: Part) -> Part:
+        if isinstance(part, str):
+            for source in self.documents:
+                if len(source.text) >= _MIN_DOCUMENT_CHARS:
+                    part = part.replace(source.text, "").replace(repr(source.text), "")
+        return part
 
 
 def _is_asking(message: Message) -> bool:

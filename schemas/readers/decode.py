@@ -236,6 +236,9 @@ def _unframed(data: bytes) -> bytes:
     """Without a byte-order mark, or the five bytes that a schema registry's serialiser adds."""
     if data[:1] == b"\0" and data[5:6] == b"{":
         return data[5:]
+    if data[:1] == b"\0" and len(data) > 5:
+        message = "the record is not JSON: for Avro or Protobuf, set `input.schema_registry`"
+        raise BadRecord("invalid_json", message)
     return data.removeprefix(codecs.BOM_UTF8)
 
 

@@ -1,5 +1,6 @@
 """The one form of a conversation that every reader fills: messages, calls and their results."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -124,6 +125,14 @@ def parsed(value: Any) -> Any:
         except (msgspec.DecodeError, RecursionError, UnicodeError):
             return value
     return value
+
+
+def decoded(value: Any) -> Any:
+    """As `parsed`, for tracing tools, which write even a string as JSON text."""
+    if isinstance(value, str) and value.startswith('"'):
+        with suppress(msgspec.DecodeError, UnicodeError):
+            value = msgspec.json.decode(value)
+    return parsed(value)
 
 
 def mapping(value: Any) -> Fields:

@@ -24,7 +24,7 @@ _JSON_COLUMNS = frozenset(
 # These hold JSON or plain text, and plain text may well start with a bracket: "[1] Returns ...".
 _JSON_OR_TEXT_COLUMNS = frozenset({*SOURCE_NAMES, "source_contexts", "history", "metadata"})
 _ANSWER_COLUMNS = ("output", "response", "answer", "actual_output")
-_VALUE_START = re.compile(r"""\s*(\[\s*["'{\]]|\{\s*["'}])""")
+_VALUE_START = re.compile(r"""\s*(\[\s*["'‘’{\]]|\{\s*["'}])""")
 _PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
 _PYTHON_STRINGS = re.compile(rf"\[\s*+(?:(?:{_PYTHON_STRING.pattern})[\s,]*+)++\]")
 # Python's parser takes about a hundred times a text's size in memory.

@@ -1,5 +1,6 @@
 """Split a conversation into an event's fields: the turn under review, and what came before."""
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,7 +9,7 @@ from remand.schemas.errors import BadRecord
 from remand.schemas.readers.chat import Chat, write_chat
 from remand.schemas.readers.forms.openai_chat import is_error
 from remand.schemas.readers.forms.reading import read_messages, read_parts, read_tools
-from remand.schemas.readers.messages import Fields, Message
+from remand.schemas.readers.messages import ROLES, Fields, Message, text_of
 
 _ASSISTANT = ("assistant", "ai", "model")
 _USER = ("user", "human")
@@ -20,6 +21,10 @@ def read_transcript(record: Fields) -> Fields:
     items = record["messages"]
     if not isinstance(items, list) or not all(isinstance(m, dict | list) for m in items):
         raise BadRecord("invalid_field", "`messages` must be a list of objects")
+    items = list(map(_with_plain_role, items))
+    roles = {text_of(item["role"]) for item in items if isinstance(item, dict) and "role" in item}
+    # Nothing tells whether such a message is the agent's answer, the user's or a tool's.
+    record = with_partial(record, ["messages"] * (not roles <= ROLES.keys()))
     tools, system = read_tools(record.get("tools")), record.get("system")
     parts, is_own = read_parts(system)
     if is_own and all(map(_is_plain, items)):
@@ -117,6 +122,14 @@ def read_response(response: Fields) -> Fields:
         answers = [_answer(choice["message"]) for choice in response["choices"]]
         found = answers[0] if len(answers) == 1 else {"candidates": answers}
     return found | ({"model": response["model"]} if response.get("model") else {})
+
+
+def _with_plain_role(message: Any) -> Any:
+    role = message.get("role") if isinstance(message, dict) else None
+    if not isinstance(role, str) or role in ROLES:
+        return message
+    plain = unicodedata.normalize("NFKC", role[:20]).strip(" .").lower()
+    return message | {"role": plain} if plain in ROLES else message
 
 
 def _is_plain(message: Any) -> bool:

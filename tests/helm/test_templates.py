@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,23 @@ def test_keda_watches_the_workers_own_group_with_its_credentials(everything):
     references = everything["TriggerAuthentication", "laya"]["spec"]["secretTargetRef"]
     assert {r["parameter"] for r in references} == {"username", "password", "ca", "cert", "key"}
     assert "replicas" not in everything["Deployment", "laya"]["spec"]
+
+
+def test_keda_gets_names_that_resolve_elsewhere_and_no_sasl_unless_it_is_used():
+    scaled = {**MINIMAL, "workers": {"laya": {"autoscaling": {"enabled": True}}}}
+    plain = render({**scaled, "kafka": {"bootstrapServers": "kafka:9092, b.example.com:9092"}})
+    metadata = plain["ScaledObject", "laya"]["spec"]["triggers"][0]["metadata"]
+    assert re.fullmatch(r"kafka\.\w+\.svc:9092,b\.example\.com:9092", metadata["bootstrapServers"])
+    assert (metadata["tls"], "sasl" in metadata) == ("disable", False)
+    msk = render({**scaled, "kafka": {"bootstrapServers": "b.example.com", "mskIamRegion": "r-1"}})
+    metadata = msk["ScaledObject", "laya"]["spec"]["triggers"][0]["metadata"]
+    assert (metadata["sasl"], metadata["awsRegion"], metadata["tls"]) == (
+        "oauthbearer",
+        "r-1",
+        "enable",
+    )
+    assert msk["TriggerAuthentication", "laya"]["spec"] == {"podIdentity": {"provider": "aws"}}
+    assert "oauth_cb: aws_msk_iam" in str(msk)
 
 
 def test_dashboards_and_alerts_arrive_unchanged(everything):

@@ -17,7 +17,13 @@ from tests.support.agent_model import RIGHT, WRONG
 from tests.support.wait import free_port
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PUBLISHING = ["openai_client", "openai_agents", "adk_plugin", "langchain_callback"]
+PUBLISHING = [
+    "openai_client",
+    "anthropic_client",
+    "openai_agents",
+    "adk_plugin",
+    "langchain_callback",
+]
 
 
 @pytest.fixture
@@ -26,6 +32,8 @@ def configure(agent_model, monkeypatch, tmp_path):
         "OPENAI_BASE_URL": agent_model.url,
         "OPENAI_API_BASE": agent_model.url,
         "OPENAI_API_KEY": "test",
+        "ANTHROPIC_BASE_URL": agent_model.root,
+        "ANTHROPIC_API_KEY": "test",
         "GOOGLE_GEMINI_BASE_URL": agent_model.root,
         "GOOGLE_API_KEY": "test",
         "GOOGLE_GENAI_USE_VERTEXAI": "false",

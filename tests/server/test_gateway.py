@@ -144,7 +144,7 @@ def test_the_openapi_document_describes_real_replies(alone):
     validate(document)
     assert set(document["paths"]) == {
         *("/healthz", "/readyz", "/metrics", "/judge"),
-        *("/v1/events", "/v1/review", "/v1/verdicts/stream", "/v1/verdicts/{id}"),
+        *("/v1/events", "/v1/traces", "/v1/review", "/v1/verdicts/stream", "/v1/verdicts/{id}"),
     }
     for route in ("/v1/review", "/judge"):
         content = document["paths"][route]["post"]["responses"]["200"]["content"]

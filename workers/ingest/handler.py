@@ -8,8 +8,7 @@ topic, keyed by trace id. Those are held, and all of one trace's finish in one t
 
 import logging
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 
 import msgspec
@@ -17,13 +16,14 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from remand.schemas.config.root import Config
 from remand.schemas.readers.traces.assemble import assemble
-from remand.schemas.readers.traces.span import Span, TracePart
+from remand.schemas.readers.traces.span import TracePart
 from remand.schemas.verdict import Verdict
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Output, Outputs, Record
 from remand.workers.ingest.buffer import OpenTrace, TraceBuffer
 from remand.workers.ingest.evaluations import evaluation
 from remand.workers.ingest.otlp import read_logs, read_spans
+from remand.workers.ingest.parts import split_by_trace
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ class Ingest(Handler):
         if record.topic == self._topics.verdicts:
             return self._evaluation(decode_record(record.value, Verdict))
         read = read_logs if record.topic in self._settings.log_topics else read_spans
-        return self._split(read(record.value))
+        return split_by_trace(self._topics.spans, read(record.value))
 
     def tick(self) -> Outputs:
         earlier_s, self._ticked_s = self._ticked_s, self._clock()
@@ -96,19 +96,6 @@ class Ingest(Handler):
 
     def stopping(self) -> None:
         self._buffer.abandon()
-
-    def _split(self, spans: Iterable[tuple[str, Span]]) -> Outputs:
-        traces: defaultdict[str, list[Span]] = defaultdict(list)
-        for trace_id, span in spans:
-            traces[trace_id].append(span)
-        return [
-            Output(
-                self._topics.spans,
-                trace_id.encode(),
-                msgspec.json.encode(TracePart(trace_id=trace_id, spans=spans)),
-            )
-            for trace_id, spans in traces.items()
-        ]
 
     def _finish(self, trace: OpenTrace) -> None:
         spans = [span for held in trace.records for span in held.spans]

@@ -7,11 +7,11 @@ import msgspec
 from sqlalchemy import select, update
 
 from remand.schemas.config.root import Config
-from remand.schemas.errors import BadRecord
+from remand.schemas.errors import BadRecord, Unavailable
 from remand.schemas.identity import content_hash
-from remand.schemas.readers.decode import EventReader
 from remand.schemas.verdict import Verdict
 from remand.streams.cluster_info import ClusterInfo
+from remand.streams.input_reader import input_reader
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore, read_verdict
 from remand.workers.store.tables import verdicts
@@ -27,7 +27,7 @@ class Originals:
     def __init__(self, config: Config, privacy: Privacy | None = None) -> None:
         self._config = config
         self._privacy = privacy or Privacy(config)
-        self._reader = EventReader(config.input, config.limits)
+        self._reader = input_reader(config)
 
     def attach(self, bare: Iterable[Verdict]) -> list[Verdict]:
         """Give these verdicts their events, redacted as policy says. Returns those that got one."""
@@ -42,7 +42,7 @@ class Originals:
         positions = [verdict.origin for verdict in wanted.values() if verdict.origin]
         for record in ClusterInfo(self._config).records_at(positions):
             verdict = wanted[record.topic, record.partition, record.offset]
-            with suppress(BadRecord):
+            with suppress(BadRecord, Unavailable):
                 event = self._reader.read(record.value, verdict.event_id, record.headers)
                 # A topic that was made anew, or a changed field mapping, gives some other event.
                 if content_hash(event) == verdict.content_hash:

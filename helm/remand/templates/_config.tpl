@@ -3,7 +3,11 @@
 {{- $sasl := .Values.kafka.sasl -}}
 {{- $tls := .Values.kafka.tls -}}
 {{- $kafka := dict "bootstrap.servers" (required "set kafka.bootstrapServers to your brokers, as host:port" .Values.kafka.bootstrapServers) -}}
-{{- if $sasl.secretName -}}
+{{- if .Values.kafka.mskIamRegion -}}
+  {{- if $sasl.secretName }}{{ fail "set only one of kafka.mskIamRegion and kafka.sasl.secretName" }}{{ end -}}
+  {{- $_ := set $kafka "oauth_cb" "aws_msk_iam" -}}
+  {{- $_ := set $kafka "sasl.oauthbearer.config" (printf "region=%s" .Values.kafka.mskIamRegion) -}}
+{{- else if $sasl.secretName -}}
   {{- $_ := set $kafka "security.protocol" (ternary "SASL_SSL" "SASL_PLAINTEXT" $tls.enabled) -}}
   {{- $_ := set $kafka "sasl.mechanism" $sasl.mechanism -}}
   {{- $_ := set $kafka "sasl.username" "${KAFKA_USERNAME}" -}}

@@ -1,11 +1,29 @@
 """Langfuse's traces and observations, from its API, its tables and its blob storage."""
 
-from remand.schemas.readers.exports.steps import Step, decoded, is_search, nanoseconds, read_step
+from remand.schemas.readers.exports.steps import Step, is_search, nanoseconds, read_step
 from remand.schemas.readers.forms.gemini import get
-from remand.schemas.readers.messages import Fields, mapping, name_of, objects, parsed, text_of
+from remand.schemas.readers.messages import (
+    Fields,
+    decoded,
+    mapping,
+    name_of,
+    objects,
+    parsed,
+    text_of,
+)
 from remand.schemas.readers.traces.span import Span
 
-COLUMNS = ("type", "parent_observation_id", "start_time", "end_time", "session_id", "project_id")
+COLUMNS = (
+    *("type", "name", "level", "status_message", "parent_observation_id", "start_time", "end_time"),
+    *(
+        "session_id",
+        "project_id",
+        "trace_name",
+        "provided_model_name",
+        "observations",
+        "bookmarked",
+    ),
+)
 _KINDS = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retriever"}
 _TYPES = (*_KINDS, "SPAN", "EVENT", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
 _TRACE_KEYS = ("observations", "htmlPath", "bookmarked", "projectId", "project_id")

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 from remand.schemas.readers.conversation import conversation_id
-from remand.schemas.readers.exports.steps import Step, decoded, nanoseconds, read_step
+from remand.schemas.readers.exports.steps import Step, nanoseconds, read_step
 from remand.schemas.readers.forms.reading import read_tools
-from remand.schemas.readers.messages import Fields, mapping, name_of, objects, parsed, text_of
+from remand.schemas.readers.messages import (
+    Fields,
+    decoded,
+    mapping,
+    name_of,
+    objects,
+    parsed,
+    text_of,
+)
 from remand.schemas.readers.traces.span import Span
 
-COLUMNS = ("inputs", "outputs", "run_type", "parent_run_id")
+COLUMNS = ("inputs", "outputs", "run_type", "parent_run_id", "child_run_ids", "error", "extra")
 _KINDS = {"llm": "model", "tool": "tool", "retriever": "retriever"}
 
 

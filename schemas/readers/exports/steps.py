@@ -1,10 +1,7 @@
 """A step that Langfuse or LangSmith recorded, with any JSON as its input and output, as a span."""
 
 import re
-from contextlib import suppress
 from typing import Any, NamedTuple
-
-import msgspec
 
 from remand.schemas.json_values import json_text
 from remand.schemas.readers.conversation import messages_of
@@ -18,7 +15,6 @@ from remand.schemas.readers.messages import (
     mapping,
     name_of,
     objects,
-    parsed,
     text_of,
 )
 from remand.schemas.readers.requests import is_conversation, with_messages
@@ -42,14 +38,6 @@ class Step(NamedTuple):
 
 def is_search(name: str) -> bool:
     return _SEARCH_NAME.search(name) is not None
-
-
-def decoded(value: Any) -> Any:
-    """Exports write an input or an output as JSON text, even one that is a string."""
-    if isinstance(value, str) and value.startswith('"'):
-        with suppress(msgspec.DecodeError):
-            value = msgspec.json.decode(value)
-    return parsed(value)
 
 
 def nanoseconds(value: Any, field: str) -> int:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from remand.schemas.readers.forms import gemini
-from remand.schemas.readers.messages import Fields, Part, Result, call, parsed, result
+from remand.schemas.readers.messages import Fields, Part, Result, call, decoded, result
 
 
 def read_part(part: Fields) -> list[Part] | None:
@@ -22,7 +22,7 @@ def read_part(part: Fields) -> list[Part] | None:
 
 def span_result(call_id: Any, name: Any, value: Any, is_error: bool = False) -> Result:
     """An attribute holds a result as a value or as JSON text, in whatever its SDK wraps it."""
-    body = parsed(value)
+    body = decoded(value)
     if not isinstance(body, dict):
         return result(call_id, name, body, is_error)
     found = gemini.read_result({"id": call_id, "name": name, "response": body})

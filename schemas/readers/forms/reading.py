@@ -78,7 +78,8 @@ def read_parts(content: Any) -> tuple[list[Part], bool]:
         elif (found := _read_part(part, _OWN_PARTS)) is not None:
             parts += found
         elif (found := _read_part(part, _OTHER_PARTS)) is not None:
-            parts, is_own = parts + found, False
+            parts += found
+            is_own = False
         else:
             parts.append(_unread(part))
     return parts, is_own

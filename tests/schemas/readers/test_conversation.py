@@ -47,3 +47,13 @@ def test_a_long_conversation_keeps_its_prompt_and_its_end_and_fits_an_event():
 def test_a_tools_result_keeps_its_data_and_drops_its_media(content, text, is_partial):
     found = result("c", "tool", content)
     assert (found.text, found.is_partial) == (text, is_partial)
+
+
+def test_a_templates_own_facts_stay_and_its_documents_count_once():
+    policy = Source("Returns are taken\nfor 30 days.")
+    conversation = Conversation()
+    conversation.set_prompt(f"Customer: Ann. {[policy.text]} Returns?")
+    conversation.documents, conversation.query = [policy], "Returns?"
+    event = conversation.event("Yes.")
+    assert (event.query, event.sources) == ("Returns?", [policy])
+    assert event.history == [{"role": "user", "content": "Customer: Ann. [] Returns?"}]

@@ -112,6 +112,9 @@ FILES = {
     "langfuse-api.json": json.dumps({"data": OBSERVATIONS, "meta": {"page": 1}}),
     "langfuse-blob.jsonl": lines(*BLOB),
     "langfuse-table.csv": table(*(as_text(one, "input", "output") for one in OBSERVATIONS)),
+    "langfuse-capitals.csv": table(
+        *({key.upper(): value for key, value in one.items()} for one in BLOB)
+    ),
     "langsmith.jsonl": lines(*reversed(RUNS)),
     "langsmith-nested.json": json.dumps(RUNS[0] | {"child_runs": RUNS[1:]}),
     "langsmith.csv": table(*(as_text(run, "inputs", "outputs") for run in RUNS)),

@@ -121,6 +121,8 @@ def test_a_handoff_is_no_evidence(name, arguments, output, is_evidence):
         ([said("user", [{"text": "This?"}, {"video": {}}])], ["/history/0/content/1"]),
         ([{"type": "item_reference", "id": "msg_1"}], ["/history/0"]),
         ([said("tool", [{"type": "text", "text": "See:"}, IMAGE])], ["/sources/0"]),
+        ([said("operator", "Refund it.")], ["messages"]),
+        ([said(" User", "Refund it.")], []),
         ([said("tool", [IMAGE])], ["/sources"]),
         ([{"type": "file_search_call", "id": "f", "queries": ["q"]}], ["/sources"]),
         ([said("assistant", [{"type": "thinking", "thinking": "Hm."}]), said("user", "So?")], []),
@@ -198,5 +200,5 @@ def test_a_damaged_transcript_is_read_stably_or_refused_by_name(form, data):
     except BadRecord as error:
         assert error.cause
     else:
-        assert all(path.startswith("/") for path in partial_evidence(event))
+        assert all(path[0] == "/" or path == "messages" for path in partial_evidence(event))
         assert len(list(earlier_turns(event))) <= len(event.history)
