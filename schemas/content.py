@@ -64,6 +64,7 @@ class ToolCall(NamedTuple):
     arguments: Any
     arguments_path: str
     free_form: bool = False
+    id: str | None = None
 
 
 def reviewed_value(event: Event, candidate: int | None = None) -> tuple[str, Any]:
@@ -77,7 +78,10 @@ def reviewed_value(event: Event, candidate: int | None = None) -> tuple[str, Any
 
 def reviewed_texts(event: Event, candidate: int | None = None) -> list[Text]:
     """The strings under review: the text, its text parts, or each string in a JSON value."""
-    path, value = reviewed_value(event, candidate)
+    return texts_in(*reviewed_value(event, candidate))
+
+
+def texts_in(path: str, value: Any) -> list[Text]:
     if isinstance(value, str):
         return [Text(path, value)]
     return list(_part_texts(path, value) if is_parts(value) else strings(path, value))
@@ -133,9 +137,15 @@ def tool_calls(event: Event, candidate: int | None = None) -> list[ToolCall]:
     else:
         answer = event.candidates[candidate]
         base, listed, output = f"/candidates/{candidate}", answer.tool_calls, answer.output
-    calls = [_call(f"{base}/tool_calls/{index}", call) for index, call in enumerate(listed)]
-    if is_parts(output):
-        parts = _flatten(f"{base}/output", output)
+    return calls_in(base, listed, f"{base}/output", output)
+
+
+def calls_in(base: str, listed: Any, content_path: str, content: Any) -> list[ToolCall]:
+    """The calls of any message: its `tool_calls`, then those among its content parts."""
+    entries = enumerate(listed if isinstance(listed, list) else ())
+    calls = [_call(f"{base}/tool_calls/{n}", call) for n, call in entries if isinstance(call, dict)]
+    if is_parts(content):
+        parts = _flatten(content_path, content)
         calls += [_call(path, part) for path, part in parts if _is(part, _CALL_PARTS)]
     return calls
 
@@ -149,6 +159,11 @@ def declared_tools(event: Event) -> dict[str, Any]:
         if isinstance(name, str):
             declared[name] = next((body[key] for key in _SCHEMA_KEYS if key in body), None)
     return declared
+
+
+def tool_descriptions(event: Event) -> dict[str, str]:
+    bodies = (_unwrap("", tool)[1] for tool in event.tools)
+    return {str(body.get("name")): str(body.get("description") or "") for body in bodies}
 
 
 def as_text(value: Any) -> str:
@@ -232,7 +247,7 @@ def _unwrap(path: str, entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
 
 def _call(path: str, entry: dict[str, Any]) -> ToolCall:
     body_path, body = _unwrap(path, entry)
-    name = body.get("name")
+    name, call_id = body.get("name"), entry.get("call_id") or entry.get("id")
     key = next((key for key in _ARGUMENT_KEYS if key in body), None)
     return ToolCall(
         path=path,
@@ -241,4 +256,5 @@ def _call(path: str, entry: dict[str, Any]) -> ToolCall:
         arguments=body[key] if key else None,
         arguments_path=f"{body_path}/{key}" if key else body_path,
         free_form=entry.get("type") in ("custom", "custom_tool_call"),
+        id=call_id if isinstance(call_id, str) else None,
     )

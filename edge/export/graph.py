@@ -36,7 +36,10 @@ def npu_graph(files: ModelFiles, tokens: int, scratch: Path) -> Path:
             return g.node("Reshape", square, g.integers(1, heads, tokens, tokens))
 
     path = scratch / "encoder.onnx"
-    onnx.save(convert(files.weights, files.config, int8=False, builder=FixedLength), path)
+    onnx.save(
+        convert(files.weights, files.config, int8=False, builder=FixedLength, delta=files.delta),
+        path,
+    )
     return path
 
 

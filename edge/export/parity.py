@@ -7,6 +7,8 @@ from remand.edge.manifest import Agreement
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event
+from remand.schemas.verdict import Outcome
+from remand.workers.review.document.document import Document
 from remand.workers.review.scoring.assessment import Scorer
 
 MAX_DIFFERENT = 0.03
@@ -17,7 +19,7 @@ FEWEST_EVENTS = 34
 class Decision(NamedTuple):
     """Laya's ruling, or where it would escalate, that of the referee's second look."""
 
-    fails: bool
+    outcome: Outcome
     escalates: bool
     risk: float
 
@@ -26,7 +28,7 @@ def telling_events(scorer: Scorer, events: Iterable[Event], limit: int) -> list[
     """The first events that make Laya use its encoder. The rest would agree with any build."""
     found = []
     for event in events:
-        assessment = scorer.score(event) if scorer.applies(event) else None
+        assessment = scorer.score(Document(event)) if scorer.applies(event) else None
         if assessment and any(claim.read for claim in assessment.claims):
             found.append(event)
         if len(found) == limit:
@@ -40,20 +42,21 @@ def telling_events(scorer: Scorer, events: Iterable[Event], limit: int) -> list[
 
 
 def decide(scorer: Scorer, settings: LayaSettings, event: Event) -> Decision:
-    first = scorer.score(event)
+    document = Document(event)
+    first = scorer.score(document)
     assert first
-    if not settings.pass_below <= first.risk < settings.fail_above:
-        return Decision(first.risk >= settings.fail_above, False, first.risk)
-    second = scorer.rescore(event, earlier=first.claims)
+    if (outcome := first.outcome(settings, last_look=False)) != "INCONCLUSIVE":
+        return Decision(outcome, False, first.risk)
+    second = scorer.rescore(document, earlier=first.claims)
     assert second
-    return Decision(second.risk >= settings.threshold, True, first.risk)
+    return Decision(second.outcome(settings, last_look=True), True, first.risk)
 
 
 def compare(expected: Sequence[Decision], found: Sequence[Decision]) -> Agreement:
     pairs = list(zip(expected, found, strict=True))
     return Agreement(
         events=len(pairs),
-        verdicts_differ=sum(a.fails != b.fails for a, b in pairs),
+        verdicts_differ=sum(a.outcome != b.outcome for a, b in pairs),
         routes_differ=sum(a.escalates != b.escalates for a, b in pairs),
         largest_risk_change=round(max(abs(a.risk - b.risk) for a, b in pairs), 4),
     )

@@ -15,7 +15,7 @@ from remand.workers.review.scoring.head import write_head
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", type=Path, help="events with sources and a `label` of PASS or FAIL")
+    add("file", type=Path, help="events with evidence and a `label` of PASS or FAIL")
     add("--max-miss", type=_share, metavar="SHARE", help="of defects, as 0.1 or 10%%")
     add("--max-escalate", type=_share, default=0.25, metavar="SHARE", help="(default: 25%%)")
     add("--output", type=Path, metavar="FILE", help="(default: calibrated.yaml, beside the config)")
@@ -33,15 +33,20 @@ def run(args: argparse.Namespace) -> int:
         raise RemandError(f"{output} is the config in use: name another file with --output")
     rows = list(read_labelled(args.file, EventReader(config.input, config.limits)))
     result = calibrate(rows, config.policy.laya, args.max_escalate, args.max_miss)
+    _print(result, len(rows))
+    if objection := result.objection(args.max_miss is not None):
+        raise RemandError(
+            f"this calibration is refused, since {objection}. Nothing was written. More labels "
+            "may help; if they mean something else than support by the evidence, see `remand train`"
+        )
 
     head = output.with_suffix(".head.json")
     # The file is read again as written, so that `${VAR}` doesn't turn into its secret.
     data = read_settings(args.config) if args.config else {}
     laya = data.setdefault("policy", {}).setdefault("laya", {})
-    laya |= {"head": head.name, **result.thresholds._asdict()}
+    laya |= {"head": head.name, **_chosen(result)}
     write_head(result.head, head)
     output.write_text(yaml.safe_dump(data, allow_unicode=True, sort_keys=False), "utf-8")
-    _print(result, len(rows))
     print(f"Wrote {output} and {head}. Use them with --config {output}")
     return 0
 
@@ -56,11 +61,16 @@ def _share(text: str) -> float:
     return share
 
 
+def _chosen(result: Calibration) -> dict[str, float]:
+    return {name: value for name, value in result.thresholds._asdict().items() if value is not None}
+
+
 def _print(result: Calibration, rows: int) -> None:
-    print(f"Fitted on {result.events} of {rows} events: those with an output and sources.")
-    print(f"{'':24}{'missed':>8}{'false alarms':>14}{'escalated':>11}{'F1':>7}")
+    print(f"Fitted on {result.events} of {rows} events: those with an output and evidence.")
+    print(f"{'':24}{'missed':>8}{'false alarms':>14}{'uncertain':>11}{'escalated':>11}")
     for name, row in (("before", result.before), ("after, cross-validated", result.after)):
         print(
-            f"{name:24}{row.missed:8.1%}{row.false_alarms:14.1%}{row.escalated:11.1%}{row.f1:7.3f}"
+            f"{name:24}{row.missed:8.1%}{row.false_alarms:14.1%}"
+            f"{row.uncertain:11.1%}{row.escalated:11.1%}"
         )
-    print(", ".join(f"{name} {value}" for name, value in result.thresholds._asdict().items()))
+    print(", ".join(f"{name} {value}" for name, value in _chosen(result).items()))

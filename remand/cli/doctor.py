@@ -18,6 +18,7 @@ from remand.streams.local.jars import kafka_jars
 from remand.workers.review.checks.graphs.loading import parser_problem
 from remand.workers.review.checks.graphs.spacy_models import fetch_spacy_models
 from remand.workers.review.reviewer import Reviewer
+from remand.workers.review.scoring.translation import multilingual_model
 from remand.workers.runtime.logs import start_logging
 from remand.workers.store.corrections import CorrectionStore
 from remand.workers.store.database import open_database
@@ -41,7 +42,7 @@ _TIMEOUT_S = 5
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--fetch", action="store_true", help="also download the spaCy models and local Kafka"
+        "--fetch", action="store_true", help="also download the other models and local Kafka"
     )
 
 
@@ -51,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
     config, console = load_config(args.config), Console(soft_wrap=True)
     needed: dict[str, Callable[[], str]] = {"policy": partial(_policy, config)}
     optional: dict[str, Callable[[], str]] = {"graphs": partial(_graphs, config, args.fetch)}
+    if args.fetch and config.policy.laya.backend == "onnx":
+        optional["languages"] = lambda: multilingual_model().name
     if "bootstrap.servers" in config.kafka:
         needed["kafka"] = partial(_kafka, config)
     else:

@@ -1,11 +1,13 @@
-"""`remand train FILE`: distil labels into a small classifier that Laya runs."""
+"""`remand train FILE`: distil labels into a small classifier, or into Laya's own encoder."""
 
 import argparse
 import sys
 import tempfile
 from pathlib import Path
 
+from remand.lab.fit.examples import Row
 from remand.lab.training.export import export
+from remand.lab.training.further import tune_encoder
 from remand.lab.training.recipe import Recipe, split_rows
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError, require_extra
@@ -17,7 +19,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     default = Recipe()
     add = parser.add_argument
     add("file", type=Path, help="events with a `label` of PASS or FAIL")
-    add("--output", type=Path, default=Path("classifier"), metavar="FOLDER", help="a new folder")
+    add(
+        "--encoder", action="store_true", help="tune Laya's encoder further, and make no classifier"
+    )
+    add(
+        "--output",
+        type=Path,
+        metavar="FOLDER",
+        help="a new folder (default: classifier, or encoder)",
+    )
     add("--base", default=default.base, metavar="MODEL", help="a Hugging Face name, or a folder")
     add("--epochs", type=int, default=default.epochs)
     add(
@@ -32,8 +42,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.epochs < 1 or args.lora < 0:
         raise RemandError("--epochs must be at least 1, and --lora can't be negative")
+    args.output = args.output or Path("encoder" if args.encoder else "classifier")
     if args.output.exists() and (args.output.is_file() or any(args.output.iterdir())):
         raise RemandError(f"{args.output} already exists: name a new folder with --output")
+    return _tune_encoder(args) if args.encoder else _train_classifier(args)
+
+
+def _tune_encoder(args: argparse.Namespace) -> int:
+    require_extra("train", "torch")
+    config = load_config(args.config)
+    rows = list(map(Row.of, read_labelled(args.file, EventReader(config.input, config.limits))))
+    before, after = tune_encoder(rows, config.policy.laya, args.epochs, args.output, _say)
+    print(
+        f"Held-out AUROC went from {before:.3f} to {after:.3f}.\n"
+        f"To use it, set `policy: {{laya: {{model_folder: {args.output}}}}}` in the config, and "
+        "calibrate on other labels than these."
+    )
+    return 0
+
+
+def _train_classifier(args: argparse.Namespace) -> int:
     for module in ("torch", "transformers", *["peft"] * bool(args.lora)):
         require_extra("train", module)
     config = load_config(args.config)

@@ -51,12 +51,14 @@ _HAN = "零〇一二两三四五六七八九"
 _FEW = rf"(?:\d{{1,2}}|[{_HAN}十]{{1,3}})"
 _WORD = rf"(?:{_any_of([*WORDS, *SCALES])})\b"
 _MERIDIEM = r"[ap](?:\.m\b\.?|m\b)"
-_SHORT_SCALES = {"k": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_DAYPART = "morning|afternoon|evening|night"
+_SHORT_SCALES = {"k": 1e3, "grand": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
 _FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
 
 # Trying the full pattern only where one of these stands is several times faster than a search.
 _START = re.compile(
     rf"[\d$€£¥￥½¼¾半{_HAN}十百凌早上中下晚傍]|(?<![a-z])(?:[-−](?=\d)|an? (?=[dfhmwy])|half|noon"
+    rf"|(?:a )?quarter|{_DAYPART}"
     rf"|midnight|usd|eur|gbp|cny|jpy|hkd|rmb|{_any_of(w[:3] for w in {*WORDS, *SCALES, *_MONTHS})})"
 )
 _QUANTITY = re.compile(
@@ -68,16 +70,22 @@ _QUANTITY = re.compile(
         (?:\ ?,?\ (?:of\ )?(?P<y4>{_YEAR})(?!\d))?(?<=[\dtdh])
   | (?:(?P<y5>{_YEAR}|[{_HAN}]{{4}})\ ?年\ ?)?(?P<m5>{_FEW})\ ?月(?:\ ?(?P<d5>{_FEW})\ ?[日号])?
   | (?P<y6>{_YEAR}|[{_HAN}]{{4}})\ ?年
+  | (?:(?P<past>half|(?:a\ )?quarter)\ (?P<way>past|to)\ |(?P<daypart>{_DAYPART})\ )
+        (?P<told>1[0-2]|0?[1-9])(?::(?P<minutes>[0-5]\d))?(?![\d:])
+        (?!\ ?{_MERIDIEM})(?:\ in\ the\ (?P<when>{_DAYPART}))?
+  | (?P<told2>1[0-2]|0?[1-9])(?::(?P<minutes2>[0-5]\d))?(?:\ o.?clock)?
+        \ (?:in\ the\ (?P<when2>{_DAYPART})|at\ night)
   | (?P<part>凌晨|早上|上午|中午|下午|傍晚|晚上)?\ ?(?P<hour>{_FEW})
         (?: [:：](?P<minute>[0-5]?\d)(?::[0-5]\d)?(?!\d)(?:\ ?(?P<half1>{_MERIDIEM}))?
           | (?:\.(?P<dotted>[0-5]\d))?\ ?(?P<half2>{_MERIDIEM})
-          | (?=\ ?(?:-|–|to)\ ?\d\d?(?::\d\d)?\ ?(?P<half3>{_MERIDIEM}))
+          | (?=\ ?(?:-|–|to)\ ?\d\d?(?::\d\d)?\ ?{_MERIDIEM})
           | \ o'clock
           | (?(part)|(?<=\d))\ ?[点时](?:(?P<thirty>半)|(?P<fen>{_FEW})分|钟)? )
   | (?P<noon>noon|midnight)\b
   | (?P<percent>百分之)?(?P<minus>(?<![\w)%.°-])[-−])?(?:(?P<sign>{_any_of(CURRENCY_SIGNS)})\ ?)?
     (?: (?:(?P<whole>\d{{1,3}})\ )?(?P<over>[1-7])/(?P<under>[2348])(?![\d/])
       | (?P<before>\d{{0,3}})(?P<vulgar>[½¼¾])
+      | (?P<comma>\d{{1,3}}(?:\.\d{{3}}){{0,3}},\d\d?)(?=\ ?[%€])
       | (?P<digits>\d{{1,3}}(?:,\d{{3}}){{1,6}}(?!\d)(?:\.\d{{1,20}})?|\d{{1,30}}(?:\.\d{{1,20}})?)
             (?:(?:st|nd|rd|th)\b)?
       | (?P<words>(?:{_WORD}(?:(?:\ |-|(?<=hundred)\ and\ |(?<=thousand)\ and\ ){_WORD}){{0,12}}))
@@ -88,6 +96,7 @@ _QUANTITY = re.compile(
       | (?P<half>half(?:\ an?|(?=-))|半)
       | (?P<article>an?(?=\ )) )
     (?P<scale>[\ -]?(?:{_any_of(SCALES)})\b|(?:bn|mn|k)\b|(?(sign)[mb]\b|(?!))
+        |\ grand\b(?!\ [a-z]{4})
         |\ ?[多余]?(?:[十百千]?[万亿]亿?|[百千](?![克米瓦分])))?
     """,
     re.VERBOSE,
@@ -95,6 +104,7 @@ _QUANTITY = re.compile(
 _UNIT = re.compile(rf"[ -]?[多余]?({_any_of(UNITS)})(?:(?<![a-z])|(?![a-z]))")
 _COUNTER = re.compile("[个位名人次件种项条家只本张台部倍届层场份片粒颗座所辆章期级类]")
 _RANGE = re.compile(r" ?(?:-|–|—|~|～|to|or|and|至|到) ?")
+_CLOSING = re.compile(rf" ?(?:-|–|to|and|until) ?(\d\d?)(?::\d\d)? ?({_MERIDIEM})")
 _SPAN_OF_TIME = re.compile(r"\b(?:within|in|for|after|takes?|about|over|than|to|lasts?|is) $")
 _HUGE = {"million", "billion", "trillion", "万", "亿"}
 
@@ -163,7 +173,7 @@ def _integer(text: str | None) -> int:
 
 
 def _date(match: re.Match[str]) -> Quantity | None:
-    if not match.lastgroup or match.lastgroup[1:] not in "123456":
+    if not match.lastgroup or not re.fullmatch("[ymd][1-6]", match.lastgroup):
         return None
     form = match.lastgroup[1]
     groups = match.groupdict()
@@ -178,23 +188,37 @@ def _date(match: re.Match[str]) -> Quantity | None:
 def _time(match: re.Match[str]) -> Quantity | None:
     if match["noon"]:
         return Quantity(*match.span(), "time", 720 if match["noon"] == "noon" else 0)
+    if told := match["told"] or match["told2"]:
+        return _time_in_words(match, int(told))
     if not match["hour"]:
         return None
     hour = _integer(match["hour"])
     minute = _integer(match["minute"] or match["dotted"] or match["fen"])
-    half = (match["half1"] or match["half2"] or match["half3"] or " ")[0]
+    closing = _CLOSING.match(match.string, match.end())
+    shared = closing[2] if closing and not match["half1"] and not match["half2"] else None
+    half = (match["half1"] or match["half2"] or shared or " ")[0]
     part = match["part"]
     if hour > 24:
         return Quantity(*match.span("hour"), "number", hour, None, hour, 1)
-    if match["half3"] and 8 <= hour < 12:
+    if closing and shared and 8 <= hour < 12:
         # "9-5 pm" starts in the morning, and "9-11 pm" doesn't.
-        closing = re.match(r"\D+(\d+)", match.string[match.end() : match.end() + 8])
-        half = "a" if closing and int(closing[1]) % 12 < hour else half
+        half = "a" if int(closing[1]) % 12 < hour else half
     if half == "p" or part in ("下午", "傍晚", "晚上") or (part == "中午" and hour < 3):
         hour = 0 if (part, hour) == ("晚上", 12) else hour % 12 + 12
     elif half == "a" or part == "凌晨":
         hour %= 12
     return Quantity(*match.span(), "time", hour % 24 * 60 + (30 if match["thirty"] else minute))
+
+
+def _time_in_words(match: re.Match[str], hour: int) -> Quantity:
+    """As in "quarter to 5" and "6:30 in the evening"."""
+    minute = int(match["minutes"] or match["minutes2"] or 0)
+    if match["past"]:
+        minute = (30 if match["past"] == "half" else 15) * (1 if match["way"] == "past" else -1)
+    daypart = match["daypart"] or match["when"] or match["when2"] or (match["told2"] and "night")
+    if daypart:
+        hour = hour % 12 + 12 * (daypart != "morning")
+    return Quantity(*match.span(), "time", (hour * 60 + minute) % 1440)
 
 
 def _number(match: re.Match[str]) -> Quantity | None:
@@ -232,7 +256,7 @@ def _number(match: re.Match[str]) -> Quantity | None:
 
 def _counted(match: re.Match[str]) -> tuple[float, float] | None:
     """The number before any scale or unit, and the value of its last significant digit."""
-    if digits := match["digits"]:
+    if digits := match["digits"] or (match["comma"] or "").replace(".", "").replace(",", "."):
         whole, _, decimals = digits.replace(",", "").partition(".")
         zeros = len(whole) - len(whole.rstrip("0") or "0")
         return float(digits.replace(",", "")), 10.0 ** (-len(decimals) or zeros)

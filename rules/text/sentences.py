@@ -2,6 +2,8 @@
 
 import re
 
+from remand.rules.text.units import UNITS
+
 _CLOSERS = "\"'”’»)\\]）」』】*_"
 _BOUNDARY = re.compile(
     r"(?=[.!?。！？؟।\n\r\u2028\u2029])(?:"
@@ -57,9 +59,15 @@ def _add_trimmed(spans: list[tuple[int, int]], text: str, start: int, end: int) 
 def _is_wrapped(text: str, match: re.Match[str]) -> bool:
     """Whether a line break falls in mid-sentence, as in hard-wrapped prose."""
     before = text[max(match.start() - 40, 0) : match.start()]
-    if len(before) < 40 or "\n" in before:
-        return False
     after = text[match.end() : match.end() + 20].lstrip(" \t")
+    if len(before) < 40 or "\n" in before:
+        # A short line is mostly a heading or an item, unless it plainly breaks off.
+        last_line = before.rpartition("\n")[2]
+        in_quantity = (
+            last_line.rstrip()[-1:].isdigit() and after.split(" ")[0].rstrip(".,") in UNITS
+        )
+        goes_on = after[:1].islower() or bool(_NAME_OR_FIGURE.match(after))
+        return in_quantity or (goes_on and bool(_UNFINISHED.search(last_line.rstrip(","))))
     if after[:2].isalpha() and after[0].islower():
         last = before.rstrip()[-1:]
         return last.isalnum() or last == ","

@@ -11,7 +11,7 @@ Name = Annotated[str, Meta(min_length=1)]
 Dollars = Annotated[float, Meta(ge=0)]
 
 # Part of every policy version. Raise it with any change to a prompt or a default rubric.
-PROMPT_VERSION = 1
+PROMPT_VERSION = 2
 
 
 class Price(Settings):

@@ -28,7 +28,7 @@ def test_the_sample_events_get_their_verdicts_in_order_from_the_real_model():
         ("a-4", "FAIL", "rule"),
         ("a-5", "PASS", "rules_only"),
     ]
-    assert any("deberta" in model for model in verdicts[0]["models"])
+    assert any("laya/encoder" in model for model in verdicts[0]["models"])
 
 
 def test_a_bad_record_is_named_and_the_rest_go_on(no_model):

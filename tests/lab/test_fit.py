@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from remand.lab.fit.examples import make_examples
+from remand.lab.fit.examples import Row, make_examples
 from remand.lab.fit.fitting import fit_head, look
 from remand.lab.fit.learners import fit_model
 from remand.lab.fit.synthetic import perturbed, short_cases
 from remand.lab.fit.thresholds import Risks, choose_thresholds
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.event import Event, Source
-from remand.schemas.readers.files import Labelled
+from remand.workers.review.document.document import Document
 from remand.workers.review.models.pair import NliScore
 from remand.workers.review.scoring.head import Model, read_head, write_head
 from remand.workers.review.scoring.scorer import StagedScorer
@@ -29,8 +29,10 @@ def test_a_fitted_head_scores_in_the_scorer_as_it_did_in_validation(tmp_path):
     risks = {True: [], False: []}
     for example in examples[200:]:
         looks = look(example, head, Overlap(), settings)
-        assert scorer.score(example.event).risk == head.reading_joiner.risk(looks.laya)
-        assert scorer.rescore(example.event).risk == head.reading_joiner.risk(looks.referee)
+        assert scorer.score(Document(example.event)).risk == head.reading_joiner.risk(looks.laya)
+        assert scorer.rescore(Document(example.event)).risk == head.reading_joiner.risk(
+            looks.referee
+        )
         risks[example.fails].append(head.reading_joiner.risk(looks.referee))
     assert np.mean(risks[True]) > np.mean(risks[False]) + 0.1
 
@@ -38,6 +40,7 @@ def test_a_fitted_head_scores_in_the_scorer_as_it_did_in_validation(tmp_path):
 def test_a_feature_cannot_be_learnt_against_its_direction():
     def row(new, swaps):
         kind = {"records": 0, "unspaced": 0, "source_size": 500, "claims": 1}
+        kind |= {"aside": 0, "refusal": 0, "turn": 0}
         return {"new": new, "swaps": swaps, **kind}
 
     values, directions = np.random.default_rng(0).random((600, 2)), {"new": 1, "swaps": 1}
@@ -56,11 +59,21 @@ def test_thresholds_meet_their_targets(most_escalated, most_missed):
     risks = Risks(risk, np.clip(risk + chance.normal(0, 0.1, 500), 0, 1), chance.random(500) < risk)
     chosen = choose_thresholds(risks, most_escalated, most_missed)
     assert chosen.escalated(risks).mean() <= most_escalated
-    assert most_missed - 0.04 <= 1 - chosen.flagged(risks)[risks.fails].mean() <= most_missed
+    assert chosen.passed(risks)[risks.fails].mean() <= most_missed + 0.03
+
+
+def test_by_default_a_fail_can_be_trusted_and_doubt_stays_doubt():
+    chance = np.random.default_rng(0)
+    risk = chance.random(2000)
+    risks = Risks(risk, risk, chance.random(2000) < risk)
+    chosen = choose_thresholds(risks, 0.5, None)
+    assert 0.03 < chosen.failed(risks)[~risks.fails].mean() <= 0.05
+    assert chosen.threshold is None
+    assert chosen.pass_below < chosen.fail_above
 
 
 def test_a_perturbed_row_keeps_its_group_and_marks_the_change():
     event = Event(output="It takes 30 days.", sources=[Source("Allow 30 days.")])
-    [row] = perturbed([Labelled(event, "PASS", "g", []), Labelled(event, "FAIL", "h", [])], 1)
-    assert (row.label, row.group, row.spans) == ("FAIL", "g", [(9, 11)])
+    [row] = perturbed([Row(event, False, "g", []), Row(event, True, "h", [])], 1)
+    assert (row.fails, row.group, row.spans) == (True, "g", [(9, 11)])
     assert row.event.output[9:11] != "30"

@@ -1,4 +1,4 @@
-"""Everything of `remand train` but the gradient steps, which need torch."""
+"""The classifier of `remand train`, but for its gradient steps, which need transformers."""
 
 import importlib.util
 import shutil

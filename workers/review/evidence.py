@@ -8,7 +8,9 @@ from operator import itemgetter
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.event import Event
 from remand.schemas.verdict import EvidenceSpan
+from remand.workers.review.document.sentences import Passage
 
+_MAX_QUOTE = 2000
 _LABELLED = re.compile(r'\[[^][{"]*\][ \t:]*\w')
 
 
@@ -23,6 +25,20 @@ def cite(event: Event, source_index: int, start: int, end: int) -> EvidenceSpan:
         end=end,
         retrieval_score=source.retrieval_score,
     )
+
+
+def quote(event: Event, passage: Passage) -> EvidenceSpan:
+    """A passage of any piece of the evidence. One that the event holds as a value has no text."""
+    piece, start = passage.piece, passage.segment.start
+    end = min(passage.segment.end, start + _MAX_QUOTE)
+    if piece.source is not None:
+        return cite(event, piece.source, start, end)
+    if not piece.is_quotable:
+        return EvidenceSpan(
+            source_id=piece.tool or piece.role, path=piece.path, text="", start=0, end=0
+        )
+    name, text = piece.tool or piece.role, piece.text[start:end]
+    return EvidenceSpan(source_id=name, path=piece.path, text=text, start=start, end=end)
 
 
 def widen(event: Event, spans: Iterable[EvidenceSpan]) -> list[EvidenceSpan]:

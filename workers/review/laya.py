@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from remand.rules.engine import RuleReport
+from remand.rules.text.relative_dates import RELATIVE_DAY
 from remand.schemas.config.policy import SamplingSettings
 from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.event import Event
@@ -19,7 +20,7 @@ from remand.workers.review.confidence import confidence
 from remand.workers.review.document.document import Document
 from remand.workers.review.masking import as_requested
 from remand.workers.review.policies import ActivePolicy, Policies
-from remand.workers.review.scoring.assessment import Assessment
+from remand.workers.review.scoring.assessment import Assessment, lacks_its_evidence
 from remand.workers.review.verdicts import close_verdict, open_verdict
 
 SamplingRate = Callable[[str, SamplingSettings], float]
@@ -32,6 +33,7 @@ class Pending(Struct, gc=False):
     policy: ActivePolicy
     verdict: Verdict
     received_s: float
+    document: Document
     send_to_model: bool = False
     assessment: Assessment | None = None
 
@@ -59,7 +61,8 @@ class Laya:
     ) -> Verdict | Escalation | Pending:
         policy = self._policies.choose(event)
         verdict = open_verdict(event, policy, origin)
-        case = Pending(as_requested(event, policy), policy, verdict, received_s)
+        document = Document(as_requested(event, policy), settings=policy.settings.referee)
+        case = Pending(document.event, policy, verdict, received_s, document)
         if not event.candidates or event.output is not None or event.tool_calls:
             report = policy.rules.apply(event)
             if report.triggered or report.crashed:
@@ -67,7 +70,7 @@ class Laya:
                 if report.rejected or report.crashed:
                     return close_verdict(verdict, event, policy, received_s)
                 case.send_to_model = report.send_to_model
-        if self._cache and (cached := self._cache.lookup(verdict)):
+        if self._cache and _hash_covers(event) and (cached := self._cache.lookup(verdict)):
             return self._reuse(case, cached)
         if event.candidates:
             return self._escalate_candidates(case)
@@ -79,9 +82,14 @@ class Laya:
         verdict, scorer = case.verdict, case.policy.scorer
         if self._cache and (cached := self._cache.lookup_similar(verdict, case.event)):
             return self._reuse(case, cached)
-        if scorer and (assessment := scorer.score(case.event)):
+        if scorer and (assessment := scorer.score(case.document)):
             case.assessment = assessment
-            verdict.tier, verdict.risk, verdict.models = "laya", assessment.risk, scorer.models
+            verdict.tier, verdict.risk, verdict.models = (
+                "laya",
+                assessment.risk,
+                scorer.models + assessment.models,
+            )
+            verdict.unreviewed = list(dict.fromkeys([*verdict.unreviewed, *assessment.unreviewed]))
             read = sum(claim.read for claim in assessment.claims)
             verdict.reasoning_trace.append(
                 f"Laya gave risk {assessment.risk:.2f}. "
@@ -91,22 +99,21 @@ class Laya:
 
     def _decide(self, case: Pending) -> Verdict | Escalation:
         verdict, assessment, settings = case.verdict, case.assessment, case.policy.settings
-        leaning: Outcome = "INCONCLUSIVE"
-        if assessment is None or assessment.risk < settings.laya.pass_below:
-            leaning = "PASS"
-        elif assessment.risk >= settings.laya.fail_above:
-            leaning = "FAIL"
+        leaning = assessment.outcome(settings.laya, last_look=False) if assessment else "PASS"
+        if assessment is None and case.policy.scorer and lacks_its_evidence(case.event):
+            leaning = "INCONCLUSIVE"
 
         if settings.judge_all:
             # Every pass is checked, which makes it a sample with probability 1.
             sampling = Sampling(1.0, status="pending") if leaning == "PASS" else None
             return self._escalate(case, "judge_all", leaning, sampling)
-        if leaning == "INCONCLUSIVE":
+        # A FAIL that rests on the model's score alone is worth a judge's look.
+        is_unproven = leaning == "FAIL" and assessment and not assessment.is_pointed
+        if leaning == "INCONCLUSIVE" or (is_unproven and settings.referee.judges):
             return self._escalate(case, "uncertain", leaning)
         if assessment is None and case.send_to_model:
             return self._escalate(case, "send_to_model", "INCONCLUSIVE")
-        document = Document(case.event, [None], settings.referee)
-        if self._checks.any_applies(document, scored=assessment is not None):
+        if self._checks.any_applies(case.document, scored=assessment is not None):
             sampling = self._draw(case) if leaning == "PASS" else None
             return self._escalate(case, "local_checks", leaning, sampling)
 
@@ -115,11 +122,11 @@ class Laya:
             verdict.reason = "rules_only"
             verdict.reasoning_trace.append("No rule rejected it, and no model looked at it.")
         elif leaning == "PASS":
-            verdict.reason, verdict.evidence_spans = "supported", assessment.support
+            verdict.reason, verdict.evidence_spans = assessment.passed_as, assessment.support
         else:
             verdict.reason, verdict.evidence_spans = assessment.finding, assessment.evidence
             verdict.issues = [*verdict.issues, *assessment.issues]
-            verdict.suggestion = "Correct or remove the marked claims, using only the sources."
+            verdict.suggestion = assessment.suggestion
         backed = bool(verdict.evidence_spans)
         verdict.confidence_score = confidence(leaning, verdict.risk, backed=backed)
         return self._release(case)
@@ -195,6 +202,12 @@ class Laya:
                 received_at=format_time(case.received_s),
             ),
         )
+
+
+def _hash_covers(event: Event) -> bool:
+    """The hash leaves out what went unread, and the time that says what "tomorrow" means."""
+    is_dated = event.timestamp and RELATIVE_DAY.search(f"{event.query} {event.output}")
+    return not is_dated and not event.partial
 
 
 def _rule_outcome(report: RuleReport) -> tuple[Outcome, str]:

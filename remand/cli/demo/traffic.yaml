@@ -1,6 +1,44 @@
 # Invented traffic. `retries` is what the agent says when an answer is remanded; without them it
 # rewrites from the evidence that comes with the request.
 - event:
+    id: order-1
+    agent: orders-agent
+    conversation_id: chat-16
+    query: Where is my order HP-20417, and what did it come to?
+    output: >-
+      Happy to check! Order HP-20417 was delivered on March 3, and it came to $82.00. Is there
+      anything else I can do for you?
+    history:
+      - &prompt {role: system, content: You are the assistant of an outdoor shop. Today is 2026-03-10.}
+      - &look_up
+        role: assistant
+        tool_calls:
+          - {id: call-1, function: {name: get_order, arguments: '{"order_id": "HP-20417"}'}}
+    sources:
+      - &order
+        source_id: call-1
+        text: >-
+          {"order_id": "HP-20417", "status": "delivered", "delivered_on": "2026-03-03",
+          "total_cents": 8200}
+- event:
+    id: order-2
+    agent: orders-agent
+    conversation_id: chat-16
+    query: The boots leak. Please refund them.
+    output: Sorry to hear that! I've refunded $82.00 to your card.
+    history:
+      - *prompt
+      - {role: user, content: "Where is my order HP-20417, and what did it come to?"}
+      - *look_up
+      - {role: assistant, content: "Order HP-20417 was delivered on March 3, and it came to $82.00."}
+      - role: assistant
+        tool_calls:
+          - {id: call-2, function: {name: refund, arguments: '{"order_id": "HP-20417", "amount": 82}'}}
+    sources:
+      - *order
+      - {source_id: call-2, text: '{"status": "failed", "reason": "the card has expired"}'}
+  retries: ["I'm sorry, the refund didn't go through because the card has expired."]
+- event:
     id: returns-1
     agent: support-bot
     query: How long do I have to return my headphones?

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from remand.lab.fit.examples import Example, make_examples
+from remand.lab.fit.examples import Example, Row, make_examples
 from remand.lab.fit.fitting import look
 from remand.lab.fit.learners import fit_aggregator, fit_kinds
 from remand.lab.fit.readings import remembering_encoder
-from remand.lab.fit.thresholds import Risks, Thresholds, choose_thresholds, f1
+from remand.lab.fit.thresholds import Risks, Thresholds, choose_thresholds
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
 from remand.schemas.identity import fraction
@@ -20,21 +20,27 @@ from remand.workers.review.models.pair import Encoder
 from remand.workers.review.scoring.classifier import Classifier
 from remand.workers.review.scoring.features import READING
 from remand.workers.review.scoring.head import DEFAULT_HEAD, Head, read_head, with_reading
-from remand.workers.review.scoring.stages import read_claim
 
 _FOLDS = 5
 _LEAST_OF_A_CLASS = 10
+# An error of 1 is that of a trivial rule, and a few hundred labels measure it to about 0.1.
+_TRIVIAL = 0.9
 # How hard the claim models are held to the weights they had. None leaves them as they are.
 _HOLDS = (None, 10.0, 1.0)
 
 
 class Figures(NamedTuple):
-    """Shares: of defects missed, of sound outputs flagged, and of all outputs escalated."""
+    """Shares: of defects that pass, of sound outputs that fail, and of all that are in doubt.
+
+    `error` adds the first to twice the second, with an uncertain verdict as half a miss or half a
+    pass withheld. Passing everything scores 1, and so does doubting everything.
+    """
 
     missed: float
     false_alarms: float
+    uncertain: float
     escalated: float
-    f1: float
+    error: float
 
 
 class Calibration(NamedTuple):
@@ -46,6 +52,14 @@ class Calibration(NamedTuple):
     before: Figures
     after: Figures
 
+    def objection(self, has_own_target: bool) -> str | None:
+        """Why the result shouldn't be used. A target of the user's own may well cost something."""
+        if self.after.error >= _TRIVIAL:
+            return "it does no better than passing every output, or doubting every one"
+        if self.after.error > self.before.error and not has_own_target:
+            return "it does worse than the present settings"
+        return None
+
 
 def calibrate(
     rows: Sequence[Labelled],
@@ -55,7 +69,7 @@ def calibrate(
 ) -> Calibration:
     if settings.backend == "none":
         raise RemandError("`backend: none` has no model to calibrate")
-    examples = make_examples("labels", rows)
+    examples = make_examples("labels", map(Row.of, rows))
     folds = _folds(examples)
     head, _ = read_head(Path(settings.head) if settings.head else DEFAULT_HEAD)
     fitter = _Fitter(head, remembering_encoder(settings), settings, examples)
@@ -70,15 +84,15 @@ def calibrate(
 
     tried = {hold: out_of_fold(hold) for hold in _HOLDS}
     hold = min(tried, key=lambda hold: np.mean((tried[hold].referee - tried[hold].fails) ** 2))
-    risks = tried[hold]
+    risks, two_way = tried[hold], settings.threshold is not None
     by_fold = [
-        choose_thresholds(risks.where(folds != fold), most_escalated, most_missed)
+        choose_thresholds(risks.where(folds != fold), most_escalated, most_missed, two_way)
         for fold in range(_FOLDS)
     ]
-    present = Thresholds(settings.pass_below, settings.threshold, settings.fail_above)
+    present = Thresholds(settings.pass_below, settings.fail_above, settings.threshold)
     return Calibration(
         fitter.adapt(everything, hold),
-        choose_thresholds(risks, most_escalated, most_missed),
+        choose_thresholds(risks, most_escalated, most_missed, two_way),
         len(examples),
         _figures(fitter.risks(head, everything), [present] * _FOLDS, folds),
         _figures(risks, by_fold, folds),
@@ -90,7 +104,7 @@ def _folds(examples: Sequence[Example]) -> np.ndarray:
     groups = sorted({example.group for example in examples}, key=lambda g: fraction("fold", g))
     if min(failing, len(examples) - failing) < _LEAST_OF_A_CLASS or len(groups) < _FOLDS:
         raise RemandError(
-            f"too few labels: of the events with an output and sources, {failing} are FAIL and "
+            f"too few labels: of the events with an output and evidence, {failing} are FAIL and "
             f"{len(examples) - failing} are PASS, in {len(groups)} groups. It takes at least "
             f"{_LEAST_OF_A_CLASS} of each, in {_FOLDS} groups"
         )
@@ -99,10 +113,14 @@ def _folds(examples: Sequence[Example]) -> np.ndarray:
 
 
 def _figures(risks: Risks, by_fold: Sequence[Thresholds], folds: np.ndarray) -> Figures:
-    flagged = np.choose(folds, [thresholds.flagged(risks) for thresholds in by_fold])
-    escalated = np.choose(folds, [thresholds.escalated(risks) for thresholds in by_fold])
-    missed, false_alarms = 1 - flagged[risks.fails].mean(), flagged[~risks.fails].mean()
-    return Figures(missed, false_alarms, escalated.mean(), f1(flagged, risks.fails))
+    passed, failed, escalated = (
+        np.choose(folds, [outcome(thresholds, risks) for thresholds in by_fold]).astype(bool)
+        for outcome in (Thresholds.passed, Thresholds.failed, Thresholds.escalated)
+    )
+    uncertain, fails = ~passed & ~failed, risks.fails
+    missed, false_alarms = passed[fails].mean(), failed[~fails].mean()
+    error = missed + 2 * false_alarms + (uncertain[fails].mean() + uncertain[~fails].mean()) / 2
+    return Figures(missed, false_alarms, uncertain.mean(), escalated.mean(), error)
 
 
 class _Fitter:
@@ -118,7 +136,9 @@ class _Fitter:
         self._looks = [look(example, head, encoder, settings) for example in examples]
         self._aggregator = "reading_joiner" if encoder else "lexical_joiner"
         classifier = settings.classifier and Classifier(Path(settings.classifier))
-        self._floors = np.array([(classifier and classifier.risk(e.event)) or 0 for e in examples])
+        self._floors = np.array(
+            [(classifier and classifier.risk(e.analysis.document)) or 0 for e in examples]
+        )
 
     def risks(self, head: Head, chosen: np.ndarray) -> Risks:
         examples = [self._examples[n] for n in np.flatnonzero(chosen)]
@@ -145,11 +165,11 @@ class _Fitter:
         for n in numbers:
             example, seen = self._examples[n], self._looks[n]
             blame = example.blame(np.array(seen.referee))
-            for claim, comparison in enumerate(example.analysis.comparisons):
+            for claim, comparison in enumerate(example.analysis.claims):
                 row = head.features(comparison)
                 if self._encoder and seen.referee[claim] != seen.lexical[claim]:
                     tokens = self._settings.window_tokens
-                    reading = read_claim(self._encoder, example.analysis, claim, tokens)
+                    reading = self._encoder.read(*example.analysis.pair(claim, tokens))
                     row = with_reading(row, seen.lexical[claim], reading)
                 elif self._encoder:
                     continue

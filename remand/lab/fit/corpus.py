@@ -1,69 +1,136 @@
-"""The public sets that the shipped head is fitted on. docs/model-card.md credits them."""
+"""The sets that the shipped models are made from. docs/model-card.md credits them."""
 
 import json
+import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from remand.lab.fit.examples import Example, make_examples
+from msgspec.structs import replace
+
+from remand.lab.fit.examples import Row
 from remand.lab.fit.synthetic import perturbed, short_cases
+from remand.lab.fit.written import scenario_rows
+from remand.lab.turns.runs import Turn, read_turns
+from remand.lab.turns.sampling import sample_turns
 from remand.schemas.errors import RemandError
 from remand.schemas.event import Event, Source
 from remand.schemas.identity import fraction
 from remand.schemas.readers.decode import EventReader
-from remand.schemas.readers.files import Labelled, read_labelled, read_rows
+from remand.schemas.readers.files import read_labelled, read_rows
+
+# The encoder is tuned on the first part. The head is fitted on its scores for the second, which
+# it hasn't seen. Nothing is fitted on the third.
+Part = Literal["tune", "fit", "test"]
+# No model but the head sees tau's retail runs, so they show it how the others fare in a new domain.
+UNSEEN_DOMAIN = "tau/retail"
+_FINDINGS = {
+    "new_value": "contradicted",
+    "other_record": "contradicted",
+    "wrong_name": "contradicted",
+    "false_success": "false_action",
+    "action_not_taken": "false_action",
+}
 
 
 class Portion(NamedTuple):
-    """The share of a set's groups that is used, and the weight of each of its rows.
+    """The share of a set's groups that is used, and of its sound rows that get a changed copy."""
 
-    `perturbed` is the share of its passing outputs that get a changed copy. The sets that aren't
-    `skewed` decide how likely a defect is to begin with.
-    """
-
-    share: float
-    weight: float
+    share: float = 1
     perturbed: float = 0
-    skewed: bool = True
 
 
-FIT_SETS = {
-    "ragtruth.dev": Portion(1, 2, perturbed=0.12, skewed=False),
-    "citecheck.dev": Portion(1, 1, perturbed=0.3, skewed=False),
-    "summedits.dev": Portion(1, 1.5),
-    "defacto": Portion(0.12, 0.6),
-    "refchecker": Portion(0.6, 0.5, perturbed=0.3),
-    "begin.dev": Portion(0.5, 0.4),
-    "fm2.dev": Portion(0.6, 0.5),
-    "ans": Portion(0.1, 0.4),
-    "pairs_paws.dev": Portion(0.06, 0.3),
-}
-_SHORT_CASE_WEIGHT = 2
+def part_of(group: str) -> Part:
+    draw = fraction("split", group)
+    return "tune" if draw < 0.65 else "fit" if draw < 0.8 else "test"
 
 
-def read_set(folder: Path, name: str, share: float = 1) -> list[Labelled]:
+def read_set(folder: Path, name: str, part: Part | None = None, share: float = 1) -> list[Row]:
+    """Only the query, the output and the sources are kept: the other fields leak the label."""
     path = folder / f"{name}.jsonl.gz"
     if not path.is_file():
         raise RemandError(f"{path} is missing: docs/model-card.md lists the sets and their origins")
-    rows = _pairs(path) if name.startswith("pairs") else read_labelled(path, EventReader())
-    return [row for row in rows if fraction("portion", row.group) < share]
+    rows = (
+        _pairs(path)
+        if name == "pairs_paws.dev"
+        else map(Row.of, read_labelled(path, EventReader()))
+    )
+    return [
+        row._replace(event=_shown(row.event, name))
+        for row in rows
+        if part in (None, part_of(row.group)) and fraction("portion", row.group) < share
+    ]
 
 
-def load_examples(folder: Path) -> list[Example]:
-    examples = make_examples("short_cases", short_cases(), _SHORT_CASE_WEIGHT)
-    for name, portion in FIT_SETS.items():
-        rows = read_set(folder, name, portion.share)
-        examples += make_examples(name, rows, portion.weight, name if portion.skewed else "")
-        examples += make_examples(name, perturbed(rows, portion.perturbed), 1, "perturbed")
-    for example in examples:
-        # Its passing rows are paraphrases, so new words are, oddly, a sign of a pass.
-        example.words_mislead = example.name == "summedits.dev"
-    return examples
+def public_rows(folder: Path, name: str, part: Part, portion: Portion) -> list[Row]:
+    rows = read_set(folder, name, part, portion.share)
+    return rows + list(perturbed(rows, portion.perturbed))
 
 
-def _pairs(path: Path) -> Iterator[Labelled]:
+def written_rows(part: Part, alone: bool = False) -> list[Row]:
+    """No test is made of these, so the head gets that part too."""
+    rows = [*scenario_rows(alone), *short_cases()]
+    return [row for row in rows if (part_of(row.group) == "tune") == (part == "tune")]
+
+
+def turn_rows(folder: Path, name: str, part: Part, counts: dict[str, int]) -> list[Row]:
+    turns = [
+        t
+        for t in read_turns(folder, name)
+        if part_of(t.group) == part and t.domain != UNSEEN_DOMAIN
+    ]
+    return [turn_row(turn) for turn in sample_turns(turns, counts)]
+
+
+def unseen_domain_rows(folder: Path, counts: dict[str, int]) -> list[Row]:
+    turns = read_turns(folder, "runs_tau")
+    own = [turn for turn in turns if turn.domain == UNSEEN_DOMAIN and part_of(turn.group) == "tune"]
+    return [turn_row(turn) for turn in sample_turns(own, counts)]
+
+
+def turn_row(turn: Turn) -> Row:
+    event = EventReader().read(turn.record(), turn.group)
+    event = replace(event, agent=f"{turn.domain}/{turn.kind}")
+    spans = [turn.span] if turn.span else []
+    return Row(
+        event, turn.kind != "sound", turn.group, spans, _FINDINGS.get(turn.kind, ""), turn.replaced
+    )
+
+
+def extraction_rows(folder: Path, part: Part, count: int) -> list[Row]:
+    """A reply's values as JSON, with the reply as its source. In every other copy one is wrong."""
+    turns = [
+        t
+        for t in read_turns(folder, "runs_sgd.train")
+        if len(t.slots) > 2 and part_of(t.group) == part
+    ]
+    chance = random.Random(part)
+    rows: list[Row] = []
+    values = [{slot: t.reply[start:end] for start, end, slot in t.slots} for t in turns]
+    for n in chance.sample(range(len(turns)), min(count, len(turns))):
+        fields, slot = dict(values[n]), chance.choice(sorted(values[n]))
+        wrong = [own[slot] for own in values if slot in own and own[slot] not in turns[n].reply]
+        fails = bool(len(rows) % 2 and wrong)
+        if fails:
+            fields[slot] = chance.choice(wrong)
+        output = json.dumps(fields, ensure_ascii=False)
+        start = output.find(f'"{slot}": "') + len(slot) + 5
+        event = Event(agent="sgd/extraction", output=output, sources=[Source(turns[n].reply)])
+        rows.append(Row(event, fails, turns[n].group, [(start, start + len(fields[slot]))] * fails))
+    return rows
+
+
+def _shown(event: Event, name: str) -> Event:
+    agent = event.agent if "/" in event.agent else name
+    return Event(
+        id=event.id, agent=agent, query=event.query, output=event.output, sources=event.sources
+    )
+
+
+def _pairs(path: Path) -> Iterator[Row]:
     for row in read_rows(path):
         pair = json.loads(row.data or b"")
         event = Event(agent="paws/pair", output=pair["b"], sources=[Source(pair["a"])])
-        group = " ".join(sorted(pair["a"].lower().split()))
-        yield Labelled(event, "PASS" if pair["label"] == "paraphrase" else "FAIL", group, [])
+        yield Row(
+            event, pair["label"] != "paraphrase", " ".join(sorted(pair["a"].lower().split())), []
+        )

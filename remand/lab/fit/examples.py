@@ -3,14 +3,35 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from remand.schemas.event import Event
 from remand.schemas.identity import fraction
 from remand.schemas.readers.files import Labelled
+from remand.workers.review.document.document import Document
 from remand.workers.review.scoring.head import Matrix
 from remand.workers.review.scoring.lexical.analysis import Analysis, analyse
+
+
+class Row(NamedTuple):
+    """A labelled output. `spans` mark its defects, and `finding` names their kind, if known.
+
+    A planted defect has the text that it `replaced`, if any.
+    """
+
+    event: Event
+    fails: bool
+    group: str
+    spans: list[tuple[int, int]]
+    finding: str = ""
+    replaced: str = ""
+
+    @classmethod
+    def of(cls, labelled: Labelled) -> "Row":
+        event, label, group, spans = labelled
+        return cls(event, label == "FAIL", group, list(spans))
 
 
 @dataclass(slots=True)
@@ -32,6 +53,20 @@ class Example:
     is_exact: bool
     skew: str = ""
     words_mislead: bool = False
+    finding: str = ""
+    replaced: str = ""
+    was_tuned_on: bool = False
+
+    def claim_weights(self) -> list[float]:
+        counts = not self.fails or self.marks_every_defect
+        return [
+            self.weight * (counts or n in self.suspects) for n in range(len(self.analysis.claims))
+        ]
+
+    @property
+    def marks_every_defect(self) -> bool:
+        """Whether the claims beside the suspects are news: sound, and not copies of other rows'."""
+        return not self.finding
 
     @property
     def task(self) -> str:
@@ -48,32 +83,43 @@ class Example:
 
 
 def make_examples(
-    name: str, rows: Iterable[Labelled], weight: float = 1, skew: str = ""
+    name: str, rows: Iterable[Row], weight: float = 1, skew: str = ""
 ) -> list[Example]:
-    """The scorer is shown only the query, the output and the sources."""
     examples = []
     sound: defaultdict[str, set[str]] = defaultdict(set)
-    for event, label, group, spans in rows:
-        analysis = analyse(Event(query=event.query, output=event.output, sources=event.sources))
+    for event, fails, group, spans, finding, replaced in rows:
+        analysis = analyse(Document(event))
         if analysis is None:
             continue
-        if label == "PASS":
-            sound[group].update(statement.plain for statement in analysis.statements)
+        claims = [result.claim for result in analysis.claims]
+        if not fails:
+            sound[group].update(claim.plain for claim in claims)
         suspects = [
             n
-            for n, claim in enumerate(analysis.statements)
-            if label == "FAIL"
+            for n, claim in enumerate(claims)
+            if fails
             and (not spans or any(_overlap(claim.start, claim.end, *span) for span in spans))
         ]
-        fails = label == "FAIL"
         examples.append(
-            Example(name, event, group, fails, weight, analysis, suspects, bool(spans), skew)
+            Example(
+                name,
+                event,
+                group,
+                fails,
+                weight,
+                analysis,
+                suspects,
+                bool(spans),
+                skew,
+                finding=finding,
+                replaced=replaced,
+            )
         )
     # A claim that passed in another output for the same source isn't what failed this one.
     for example in examples:
-        if not example.is_exact:
-            claims = example.analysis.statements
-            others = [n for n in example.suspects if claims[n].plain not in sound[example.group]]
+        if not example.is_exact and not example.finding:
+            known, found = sound[example.group], example.analysis.claims
+            others = [n for n in example.suspects if found[n].claim.plain not in known]
             example.suspects = others or example.suspects
     return examples
 

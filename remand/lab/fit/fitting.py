@@ -20,7 +20,7 @@ from remand.workers.review.scoring.head import (
     sigmoid,
     with_reading,
 )
-from remand.workers.review.scoring.stages import Scoring, laya_stage, read_claim, referee_stage
+from remand.workers.review.scoring.stages import Scoring, laya_stage, referee_stage
 
 _LEAST_GROUPS_A_WORD = 8
 _WORD_HOLD = 10.0
@@ -34,46 +34,51 @@ class Looks(NamedTuple):
     lexical: list[float]
     laya: list[float]
     referee: list[float]
-    laya_reads: int
-    referee_reads: int
 
 
 def fit_head(examples: Sequence[Example], encoder: Encoder, settings: LayaSettings) -> Head:
+    """Only examples that the encoder wasn't tuned on show how far to trust it."""
     claims = _Claims(examples)
     words = claims.fit_words()
     lexical, risks = claims.fit_lexical()
-    aggregator = claims.fit_aggregator(risks, RiskAggregator())
+    aggregator = claims.fit_aggregator(risks, RiskAggregator(), examples)
 
     # The reading model learns from each output's two worst claims, and more where it is unclear.
-    read = {}
+    read, unseen = {}, [example for example in examples if not example.was_tuned_on]
     for example, rows in zip(examples, claims.rows, strict=True):
-        is_unclear = 0.2 < aggregator.risk(risks[rows]) < 0.7
-        most = settings.referee_reads if is_unclear else 2
-        for n in np.argsort(-risks[rows], kind="stable")[:most].tolist():
-            if (risk := risks[rows[n]]) >= referee_stage(most).least_claim_risk:
-                reading = read_claim(encoder, example.analysis, n, settings.window_tokens)
-                read[rows[n]] = with_reading(claims.features[rows[n]], risk, reading)
+        most = 3 if 0.2 < aggregator.risk(risks[rows]) < 0.8 else 2
+        for n in np.argsort(-risks[rows], kind="stable")[
+            : most * (not example.was_tuned_on)
+        ].tolist():
+            is_wanted = (
+                risks[rows[n]] >= 0.02
+                and claims.weights[rows[n]]
+                and not claims.features[rows[n]]["foreign"]
+            )
+            if is_wanted:
+                reading = encoder.read(*example.analysis.pair(n, settings.window_tokens))
+                read[rows[n]] = with_reading(claims.features[rows[n]], risks[rows[n]], reading)
     for _ in range(2):
-        reading_model, risks[list(read)] = claims.fit_reading(read)
+        reading_model, risks[list(read)] = claims.fit_reading(read, lexical)
         claims.share_blame(risks)
     return Head(
         words=words,
         lexical=lexical,
         reading=reading_model,
         lexical_joiner=aggregator,
-        reading_joiner=claims.fit_aggregator(risks, aggregator),
+        reading_joiner=claims.fit_aggregator(risks, aggregator, unseen),
     )
 
 
 def look(example: Example, head: Head, encoder: Encoder | None, settings: LayaSettings) -> Looks:
     """What the scorer would make of an example, without analysing its text again."""
     scoring, looks = Scoring(example.analysis, head), []
+    scoring.translate(None)
     for stage in (laya_stage(settings.reads), referee_stage(settings.referee_reads)):
         if encoder:
             scoring.read(stage, encoder, settings.window_tokens)
-        looks.append((list(scoring.risks), len(scoring.readings)))
-    (laya, laya_reads), (referee, referee_reads) = looks
-    return Looks(scoring.lexical, laya, referee, laya_reads, referee_reads)
+        looks.append(list(scoring.risks))
+    return Looks(scoring.lexical, *looks)
 
 
 class _Claims:
@@ -86,12 +91,12 @@ class _Claims:
         self.features: list[dict[str, float]] = []
         owners: list[Example] = []
         for example in examples:
-            comparisons = example.analysis.comparisons
+            comparisons = example.analysis.claims
             self.rows.append(list(range(len(owners), len(owners) + len(comparisons))))
             self.new_terms += [list(dict.fromkeys(c.new_terms)) for c in comparisons]
             self.features += [c.features | {"word_score": 0, "new_rare": 0} for c in comparisons]
             owners += [example] * len(comparisons)
-        self.weights = np.array([example.weight for example in owners])
+        self.weights = np.array([weight for e in examples for weight in e.claim_weights()])
         self.word_weights = self.weights * [0.1 if e.words_mislead else 1 for e in owners]
         self.groups = [example.group for example in owners]
         skews = sorted({example.skew for example in examples} - {""})
@@ -116,24 +121,37 @@ class _Claims:
         model.weights["few_claims"] = model.weights["many_claims"]
         return model, sigmoid(model.logits(inputs, shares))
 
-    def fit_reading(self, read: Mapping[int, dict[str, float]]) -> tuple[Model, Matrix]:
-        """The model, and the risks under it of the rows that were read."""
-        rows = list(read)
-        design = Model(list(READING), {}).design(list(read.values()))
-        model = fit_model(
-            READING,
-            design,
-            self.targets[rows],
-            self.weights[rows],
-            _READING_HOLD,
-            self.offsets[rows],
-        )
-        return model, sigmoid(model.logits(*design))
+    def fit_reading(
+        self, read: Mapping[int, dict[str, float]], lexical: Model
+    ) -> tuple[Model, Matrix]:
+        """The model, and the risks under it of the rows that were read.
 
-    def fit_aggregator(self, risks: Matrix, prior: RiskAggregator) -> RiskAggregator:
-        plain = [n for n, example in enumerate(self.examples) if not example.skew]
-        fails = [self.examples[n].fails for n in plain]
-        return fit_aggregator([risks[self.rows[n]].tolist() for n in plain], fails, prior)
+        These rows are few, so they fit only how to weigh the encoder against the lexical model.
+        """
+        rows, names = list(read), [name for name in READING if name not in LEXICAL]
+        own = Model(names, {}).design(list(read.values()))
+        by_words = lexical.logits(*lexical.design(list(read.values())))
+        design = np.column_stack([by_words, own[0]]), own[1]
+        signs = {"by_words": 1} | {name: READING[name] for name in names}
+        blend = fit_model(
+            signs, design, self.targets[rows], self.weights[rows], _READING_HOLD, self.offsets[rows]
+        )
+        weights = {}
+        for kind, (trust, *added, bias) in blend.weights.items():
+            *scaled, lexical_bias = (trust * weight for weight in lexical.weights[kind])
+            weights[kind] = np.round([*scaled, *added, bias + lexical_bias], 4).tolist()
+        model = Model([*lexical.features, *names], weights)
+        return model, sigmoid(model.logits(*model.design(list(read.values()))))
+
+    def fit_aggregator(
+        self, risks: Matrix, prior: RiskAggregator, among: Sequence[Example]
+    ) -> RiskAggregator:
+        chosen = {id(example) for example in among if not example.skew}
+        plain = [
+            (e, rows) for e, rows in zip(self.examples, self.rows, strict=True) if id(e) in chosen
+        ]
+        own, fails = [risks[rows].tolist() for _, rows in plain], [e.fails for e, _ in plain]
+        return fit_aggregator(own, fails, prior, [e.weight for e, _ in plain])
 
     def fit_words(self) -> dict[str, float]:
         """Weigh each common term. A row's own word score comes from other groups' rows only."""

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from remand.workers.review.scoring.features import KINDS
+from remand.workers.review.scoring.features import KINDS, PRIORS
 from remand.workers.review.scoring.head import Matrix, Model, RiskAggregator, sigmoid
 
 
@@ -79,19 +79,29 @@ def fit_model(
     """One regression over all claims first, which each kind then departs from."""
     inputs = design[0]
     signs = [*directions.values(), *[0] * (1 + offsets.shape[1])]
-    pooled = fit_logistic(np.hstack([inputs, offsets]), targets, weights, signs, 1.0)
+    prior = np.array([PRIORS.get(name, 0) for name in directions] + [0] * (1 + offsets.shape[1]))
+    holds = np.where(prior > 0, 3.0, 1.0)
+    pooled = fit_logistic(np.hstack([inputs, offsets]), targets, weights, signs, holds, prior)
     shared = Model(list(directions), dict.fromkeys(KINDS, pooled[: inputs.shape[1]].tolist()))
     return fit_kinds(shared, directions, design, targets, weights, hold, offsets)
 
 
 def fit_aggregator(
-    risks: Sequence[Sequence[float]], fails: Sequence[bool], prior: RiskAggregator
+    risks: Sequence[Sequence[float]],
+    fails: Sequence[bool],
+    prior: RiskAggregator,
+    weights: Sequence[float] | None = None,
 ) -> RiskAggregator:
     """With few labels the result stays near `prior`."""
     matrix = np.array([(*RiskAggregator.summary(claims), 1) for claims in risks])
     start, holds = np.array([*prior.weights, prior.bias]), np.array([8.0, 8.0, 1.0])
     found = fit_logistic(
-        matrix, np.array(fails, float), np.ones(len(fails)), (1, 1, 0), holds, start
+        matrix,
+        np.array(fails, float),
+        np.array(weights or [1.0] * len(fails)),
+        (1, 1, 0),
+        holds,
+        start,
     )
     any_claim, worst_claim, bias = np.round(found, 4).tolist()
     return RiskAggregator(bias, (any_claim, worst_claim))

@@ -16,23 +16,23 @@ class RememberingEncoder:
         self.name, self._encoder = encoder.name, encoder
         cache_path().mkdir(parents=True, exist_ok=True)
         self._store = sqlite3.connect(
-            cache_path() / "readings-1.db",
+            cache_path() / "readings-2.db",
             timeout=60,
             isolation_level=None,
             check_same_thread=False,
         )
         self._store.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF;"
-            "CREATE TABLE IF NOT EXISTS readings (pair BLOB PRIMARY KEY, entailment, contradiction)"
+            "CREATE TABLE IF NOT EXISTS readings (pair BLOB PRIMARY KEY, entailment, against, deed)"
         )
 
     def read(self, premise: str, hypothesis: str) -> NliScore:
         key = hashlib.sha256(ascii((self.name, premise, hypothesis)).encode()).digest()[:16]
-        query = "SELECT entailment, contradiction FROM readings WHERE pair = ?"
+        query = "SELECT entailment, against, deed FROM readings WHERE pair = ?"
         if row := self._store.execute(query, (key,)).fetchone():
             return NliScore(*row)
         reading = self._encoder.read(premise, hypothesis)
-        self._store.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?)", (key, *reading))
+        self._store.execute("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?)", (key, *reading))
         return reading
 
 

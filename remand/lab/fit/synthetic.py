@@ -4,14 +4,13 @@ import random
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 from msgspec.structs import replace
 
+from remand.lab.fit.examples import Row
 from remand.rules.text.quantities import find_quantities, same_quantity
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.event import Event, Source
-from remand.schemas.readers.files import Labelled
 
 _AUXILIARY = re.compile(r"\b(?:is|are|was|were|will|should)\b(?= [a-z]{3,})(?! not| never| also)")
 _NEGATION = re.compile(r"(?<=\w) not\b(?! only)|不(?=[能会是可需得应])")
@@ -20,9 +19,11 @@ _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b(?! [A-Z])")
 Edit = tuple[int, int, str]
 
 
-def short_cases() -> Iterator[Labelled]:
+def short_cases() -> Iterator[Row]:
     """Each answer against its source alone or among others, and sometimes beside a true claim."""
-    text = Path(__file__).with_name("short_cases.txt").read_text(encoding="utf-8")
+    text = (
+        Path(__file__).with_name("written").joinpath("short_cases.txt").read_text(encoding="utf-8")
+    )
     cases = [block.splitlines() for block in text.strip().split("\n\n")[1:]]
     for question, source, *answers in cases:
         chance = random.Random(question)
@@ -31,7 +32,7 @@ def short_cases() -> Iterator[Labelled]:
         if not source.startswith("{"):
             good.append(source[slice(*chance.choice(split_sentences(source)))])
         for answer in good + bad:
-            label: Literal["PASS", "FAIL"] = "PASS" if answer in good else "FAIL"
+            fails = answer not in good
             prose = [other for other in others if not other.startswith("{")]
             sources = [source, *chance.sample(prose, chance.choice([0, 0, 0, 2, 6]))]
             company = chance.sample([g for g in good if g != answer], chance.choice([0, 0, 1, 2]))
@@ -45,14 +46,14 @@ def short_cases() -> Iterator[Labelled]:
                 output=output,
                 sources=[Source(passage) for passage in sources],
             )
-            spans = [(start, start + len(answer))] * (label == "FAIL")
-            yield Labelled(event, label, f"short-{question}", spans)
+            spans = [(start, start + len(answer))] * fails
+            yield Row(event, fails, f"short-{question}", spans)
         yield from _among_many(question, source, (good[0], *bad[:2]), prose, chance)
 
 
 def _among_many(
     question: str, source: str, answers: Sequence[str], others: list[str], chance: random.Random
-) -> Iterator[Labelled]:
+) -> Iterator[Row]:
     """A good answer, and then bad ones, each in a long output that is otherwise copied."""
     for n, answer in enumerate(answers):
         sources = chance.sample(others, chance.choice([3, 5, 9]))
@@ -63,15 +64,15 @@ def _among_many(
             agent="long/copied", output=output, sources=list(map(Source, [source, *sources]))
         )
         spans = [(output.index(answer), output.index(answer) + len(answer))] * bool(n)
-        yield Labelled(event, "FAIL" if n else "PASS", f"short-{question}", spans)
+        yield Row(event, bool(n), f"short-{question}", spans)
 
 
-def perturbed(rows: Iterable[Labelled], share: float) -> Iterator[Labelled]:
+def perturbed(rows: Iterable[Row], share: float) -> Iterator[Row]:
     """Passing outputs with a number, a negation or a name changed. Each keeps its group."""
     edits: list[Callable[[str, str, random.Random], Edit | None]] = [_number, _negation, _name]
-    for event, label, group, _ in rows:
+    for event, fails, group, *_ in rows:
         chance = random.Random(f"{group}{event.output}")
-        if label == "FAIL" or chance.random() >= share:
+        if fails or chance.random() >= share:
             continue
         sources = " ".join(source.text for source in event.sources)
         tried = (edit(event.output, sources, chance) for edit in chance.sample(edits, len(edits)))
@@ -79,7 +80,7 @@ def perturbed(rows: Iterable[Labelled], share: float) -> Iterator[Labelled]:
             start, end, text = found
             output = event.output[:start] + text + event.output[end:]
             changed = replace(event, agent="perturbed/edit", output=output)
-            yield Labelled(changed, "FAIL", group, [(start, start + max(len(text), 1))])
+            yield Row(changed, True, group, [(start, start + max(len(text), 1))], "contradicted")
 
 
 def _number(output: str, sources: str, chance: random.Random) -> Edit | None:

@@ -1,4 +1,4 @@
-"""Choosing the three thresholds from out-of-fold risks."""
+"""Choosing thresholds from out-of-fold risks, and what they then make of each event."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from remand.workers.review.scoring.head import Matrix
 
 Flags = NDArray[np.bool_]
-_GRID = np.round(np.arange(0, 1.005, 0.01), 2)
+_GRID = np.round(np.arange(0.01, 1.005, 0.01), 2)
+# Each FAIL starts a correction or blocks an answer.
+_MAX_FALSE_ALARMS = 0.05
+_MISSED = 0.15
 
 
 class Risks(NamedTuple):
@@ -24,51 +27,46 @@ class Risks(NamedTuple):
 
 class Thresholds(NamedTuple):
     pass_below: float
-    threshold: float
     fail_above: float
+    threshold: float | None = None
 
     def escalated(self, risks: Risks) -> Flags:
         return (risks.laya >= self.pass_below) & (risks.laya < self.fail_above)
 
-    def final_risk(self, risks: Risks) -> Matrix:
-        return np.where(self.escalated(risks), risks.referee, risks.laya)
+    def failed(self, risks: Risks) -> Flags:
+        last = self.fail_above if self.threshold is None else self.threshold
+        return np.where(self.escalated(risks), risks.referee >= last, risks.laya >= self.fail_above)
 
-    def flagged(self, risks: Risks) -> Flags:
-        return np.where(
-            self.escalated(risks), risks.referee >= self.threshold, risks.laya >= self.fail_above
-        )
+    def passed(self, risks: Risks) -> Flags:
+        last = self.pass_below if self.threshold is None else self.threshold
+        return np.where(self.escalated(risks), risks.referee < last, risks.laya < self.pass_below)
 
 
 def f1(flagged: Flags, fails: Flags) -> float:
     return float(2 * (flagged & fails).sum() / max(flagged.sum() + fails.sum(), 1))
 
 
-def choose_thresholds(risks: Risks, most_escalated: float, most_missed: float | None) -> Thresholds:
-    """The best F1, or the fewest flags that miss no more than `most_missed` of the defects."""
-    candidates = [_band(risks, float(cut), most_escalated) for cut in _GRID]
-    if most_missed is not None:
-        allowed = most_missed * risks.fails.sum()
-        return max(
-            (c for c in candidates if (risks.fails & ~c.flagged(risks)).sum() <= allowed),
-            key=lambda candidate: candidate.threshold,
-        )
-    scores = [f1(candidate.flagged(risks), risks.fails) for candidate in candidates]
-    # The peak of a smoothed curve holds up better on new events than the highest single point.
-    smooth = np.convolve(np.pad(scores, 5, "edge"), np.hanning(11), "valid")
-    best = np.flatnonzero(smooth >= smooth.max() - 1e-9)
-    return candidates[int(best[len(best) // 2])]
+def choose_thresholds(
+    risks: Risks, most_escalated: float, most_missed: float | None, two_way: bool = False
+) -> Thresholds:
+    """FAIL from where few sound outputs reach, and PASS below where few defects lie.
 
-
-def _band(risks: Risks, threshold: float, most_escalated: float) -> Thresholds:
-    """The widest band around the threshold, even in log-odds, that escalates few enough."""
-    chosen = Thresholds(threshold, threshold, threshold)
-    for odds in np.exp(np.arange(0.05, 1.5, 0.05)):
-        low, high = (
-            round(float(threshold * k / (threshold * k + 1 - threshold)), 2)
-            for k in (1 / odds, odds)
-        )
-        wider = Thresholds(low, threshold, high)
-        if wider.escalated(risks).mean() > most_escalated:
-            break
-        chosen = wider
-    return chosen
+    Unless `most_missed` is given, passing gives way where too many would be in doubt.
+    """
+    sound, defective = risks.referee[~risks.fails], risks.referee[risks.fails]
+    fail_above = float(next((c for c in _GRID if (sound >= c).mean() <= _MAX_FALSE_ALARMS), 1))
+    allowed = _MISSED if most_missed is None else most_missed
+    pass_below = float(max((c for c in _GRID if (defective < c).mean() <= allowed), default=0))
+    if pass_below >= fail_above:
+        # The labels are parted by a gap, whose middle holds up best on new events.
+        pass_below = fail_above = round((pass_below + fail_above) / 2, 2)
+    while Thresholds(pass_below, fail_above).escalated(risks).mean() > most_escalated:
+        if most_missed is None:
+            pass_below = round(pass_below + 0.01, 2)
+        else:
+            fail_above = round(fail_above - 0.01, 2)
+    if not two_way:
+        return Thresholds(pass_below, fail_above)
+    cuts = _GRID[(pass_below <= _GRID) & (fail_above >= _GRID)].tolist() or [pass_below]
+    best = max(cuts, key=lambda cut: f1(risks.referee >= cut, risks.fails))
+    return Thresholds(pass_below, fail_above, best if most_missed is None else pass_below)

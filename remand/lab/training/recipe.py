@@ -9,6 +9,7 @@ from msgspec import Struct
 from remand.schemas.errors import RemandError
 from remand.schemas.identity import fraction
 from remand.schemas.readers.files import Labelled
+from remand.workers.review.document.document import Document
 from remand.workers.review.scoring.classifier import classifier_pairs
 
 _HELD_OUT = 0.2
@@ -37,7 +38,7 @@ def split_rows(labelled: Sequence[Labelled]) -> tuple[list[Row], list[Row]]:
     training: list[Row] = []
     held_out: list[Row] = []
     for event, label, group, _ in labelled:
-        if pairs := list(classifier_pairs(event)):
+        if pairs := list(classifier_pairs(Document(event))):
             side = held_out if fraction("held out", group) < _HELD_OUT else training
             side.append(Row(pairs, label == "FAIL"))
     for name, rows in (("training", training), ("held-out", held_out)):

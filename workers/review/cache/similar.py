@@ -16,9 +16,9 @@ from remand.schemas.config.cache import SimilaritySettings
 from remand.schemas.event import Event
 from remand.schemas.identity import content_hash, digest
 from remand.schemas.verdict import Verdict
-from remand.workers.review.cache.embedding import Embedder
 from remand.workers.review.cache.entry import FORMAT, Entry
 from remand.workers.review.cache.stores import Store
+from remand.workers.review.models.embedding import Embedder
 
 _GROUP_SIZE = 16
 _PINNED = regex.compile(

@@ -1,26 +1,31 @@
 """What a check is, what it is given, and what it returns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Literal, ParamSpec, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from remand.schemas.readers.earlier_turns import place_in
 from remand.workers.review.checks.result import CandidateResult
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim, Passage
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Effect = Literal["fails", "flags", "demotes", "opens", "clears", "confirms", "undecided", "notes"]
+Effect = Literal[
+    "fails", "doubts", "flags", "demotes", "opens", "clears", "confirms", "undecided", "notes"
+]
 
 
 class Finding(Struct, kw_only=True):
     """What a check makes of `claim`, with the other candidates' claims in `others`.
 
-    fails: the answer is wrong, for `reason`. flags: a person should look. demotes: another
-    candidate is better. opens: nothing at hand settles it. clears: the claim is right, whatever
-    the scorer makes of it. confirms: an authority backs it. undecided: the check broke down, for
-    `reason`. notes: no effect.
+    fails: the answer is wrong, for `reason`. doubts: it may be, so it can't pass unjudged. flags:
+    a person should look. demotes: another candidate is better. opens: nothing at hand settles it.
+    clears: the claim is right, whatever the scorer makes of it. confirms: an authority backs it.
+    undecided: the check broke down, for `reason`. notes: no effect.
 
     A `final` finding rests on the operator's own data, so no judge can overrule it. `replaces` is
     an earlier finding that this one settles. `issue` words the fault, where the description and
@@ -29,7 +34,7 @@ class Finding(Struct, kw_only=True):
 
     type: str
     effect: Effect
-    claim: Sentence
+    claim: Claim
     description: str
     reason: str = "contradicted"
     dimension: str = "accuracy"
@@ -38,8 +43,8 @@ class Finding(Struct, kw_only=True):
     resolution: str | None = None
     issue: str | None = None
     suggestion: str | None = None
-    others: list[Sentence] = []
-    evidence: list[Sentence] = []
+    others: list[Claim] = []
+    evidence: list[Passage] = []
     undated: bool = False
     replaces: "Finding | None" = None
 
@@ -98,3 +103,15 @@ class Check(Protocol):
         ...
 
     async def find(self, context: Context) -> Findings: ...
+
+
+def in_each_turn(
+    document: Document, search: Callable[[Document], Iterable[Finding]]
+) -> Iterator[Finding]:
+    """The findings of the turn under review, and of the earlier ones of a whole transcript."""
+    yield from search(document)
+    for path, turn in document.earlier if None in document.candidates else ():
+        for finding in search(turn):
+            claim = copy(finding.claim)
+            claim.path = place_in(document.event, path, claim.path)
+            yield replace(finding, claim=claim)

@@ -1,9 +1,11 @@
 """Every check, in the order in which they run. A new one takes one line here."""
 
+from remand.workers.review.checks.calls import CallCheck
 from remand.workers.review.checks.check import Check
 from remand.workers.review.checks.conflicts import checks as conflicts
 from remand.workers.review.checks.cpu import CpuThread
 from remand.workers.review.checks.graphs.check import GraphCheck
+from remand.workers.review.checks.injection import InjectionCheck
 from remand.workers.review.checks.known_errors import KnownErrorCheck
 from remand.workers.review.checks.truth.check import DisputedFactCheck, PassCheck
 from remand.workers.review.checks.truth.source import TruthSources
@@ -17,6 +19,8 @@ class Checks:
         self.cpu, self.truth = CpuThread(), TruthSources()
         self.before_judges: list[Check] = [
             KnownErrorCheck(),
+            CallCheck(),
+            InjectionCheck(),
             conflicts.SAFETY,
             conflicts.TEMPORAL,
             conflicts.LOGICAL,

@@ -1,26 +1,25 @@
-"""Sentences of answers and sources, and a quick way to find those on one subject."""
+"""Claims and passages, and a quick way to find those on one subject."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
 
 from propcache.api import cached_property
 
 from remand.rules.text.quantities import Quantity, find_quantities
-from remand.rules.text.sentences import split_sentences
-from remand.schemas.content import reviewed_texts
 from remand.schemas.escalation import ScoredClaim
-from remand.schemas.event import Event
 from remand.schemas.verdict import Issue
+from remand.workers.review.document.claims import CITATION, Span
+from remand.workers.review.document.segments import Segment
+from remand.workers.review.document.turn import Piece
 from remand.workers.review.document.wording import is_negated, terms
-from remand.workers.review.evidence import is_json
 
 # A longer run of text is a table or a dump, in which overlap of words means nothing.
 MAX_SENTENCE = 1000
 # A term in more sentences than this finds none of them, which keeps a search linear.
 _COMMONEST = 200
 _LIST_MARK = re.compile(r"\s*(?:\d{1,2}[.)、](?!\d)|[-*•])\s*")
-_CITATION = re.compile(r"\[\d{1,3}\]|\b(?:passage|source|step)s? \d{1,2}\b", re.IGNORECASE)
 _ROUGHLY = re.compile(
     r"\b(?:about|around|approximately|roughly|nearly|almost|over|more than|under|less than)\b"
     r"|约|左右|近|多|余|超过",
@@ -31,26 +30,18 @@ Respell = Callable[[str], str]
 
 
 class Sentence:
-    """A claim of an answer (it has a `path`), or a passage of a source (it has a `source`)."""
+    """A text with its wording worked out on demand. Only a claim has a `candidate`."""
 
-    def __init__(
-        self,
-        text: str,
-        start: int = 0,
-        *,
-        path: str | None = None,
-        candidate: int | None = None,
-        source: int | None = None,
-        respell: Respell = str,
-    ) -> None:
-        self.text, self.start, self.end = text, start, start + len(text)
-        self.path, self.candidate, self.source = path, candidate, source
-        self._respell = respell
+    candidate: int | None = None
+    source: int | None = None
+
+    def __init__(self, text: str, respell: Respell = str) -> None:
+        self.text, self._respell = text, respell
 
     @cached_property
     def _stated(self) -> str:
         """The text with list marks and citations blanked, since their numbers state nothing."""
-        text = _CITATION.sub(lambda found: " " * len(found[0]), self.text)
+        text = CITATION.sub(lambda found: " " * len(found[0]), self.text)
         mark = _LIST_MARK.match(text)
         return " " * mark.end() + text[mark.end() :] if mark and mark[0] != "-" else text
 
@@ -89,11 +80,40 @@ class Sentence:
         return self.text[quantity.start : quantity.end]
 
 
-class SentenceIndex:
+class Claim(Sentence):
+    """A sentence, row or field of an answer, which may turn out to assert nothing."""
+
+    def __init__(self, span: Span, candidate: int | None = None, respell: Respell = str) -> None:
+        super().__init__(span.text, respell)
+        self.path, self.start, self.end = span.path, span.start, span.start + len(span.text)
+        self.plain, self.lead, self.label = span.plain, span.lead, span.label
+        self.is_text, self.candidate = span.is_text, candidate
+
+    def issue(self, dimension: str, description: str) -> Issue:
+        span = (self.start, self.end) if self.is_text else (None, None)
+        return Issue(dimension, description, self.path, *span)
+
+
+class Passage(Sentence):
+    """A sentence, or a run of fields, of one piece of the evidence."""
+
+    def __init__(self, piece: Piece, segment: Segment, respell: Respell = str) -> None:
+        self.text, self._respell = segment.text, respell
+        self.piece, self.segment, self.source = piece, segment, piece.source
+
+    @classmethod
+    def at(cls, piece: Piece, start: int, end: int) -> "Passage":
+        return cls(piece, Segment(start, end, piece.text[start:end], is_field=True))
+
+
+S = TypeVar("S", bound=Sentence)
+
+
+class SentenceIndex(Generic[S]):
     """Finds sentences by their terms. What it finds doesn't depend on their order."""
 
-    def __init__(self, sentences: Iterable[Sentence]) -> None:
-        self._holding: defaultdict[str, list[Sentence]] = defaultdict(list)
+    def __init__(self, sentences: Iterable[S]) -> None:
+        self._holding: defaultdict[str, list[S]] = defaultdict(list)
         self._most_terms = 0
         for sentence in sentences:
             if len(sentence.text) <= MAX_SENTENCE:
@@ -104,11 +124,11 @@ class SentenceIndex:
     def __contains__(self, term: str) -> bool:
         return term in self._holding
 
-    def covering(self, wanted: frozenset[str], least: float, limit: int = 8) -> list[Sentence]:
+    def covering(self, wanted: frozenset[str], least: float, limit: int = 8) -> list[S]:
         """The sentences that hold at least the share `least` of the terms, best first."""
         if least * len(wanted) > self._most_terms:
             return []
-        hits: Counter[Sentence] = Counter()
+        hits: Counter[S] = Counter()
         common = set()
         for term in wanted:
             holders = self._holding.get(term, [])
@@ -123,37 +143,7 @@ class SentenceIndex:
         return found[:limit]
 
 
-def overlaps(span: ScoredClaim | Issue, claim: ScoredClaim | Sentence) -> bool:
-    return (
-        span.path == claim.path and (span.start or 0) < claim.end and claim.start < (span.end or 0)
-    )
-
-
-def claims_of(event: Event, candidate: int | None, respell: Respell = str) -> list[Sentence]:
-    return [
-        Sentence(text[start:end], start, path=path, candidate=candidate, respell=respell)
-        for path, text in reviewed_texts(event, candidate)
-        for sentence in split_sentences(text)
-        for start, end in _pieces(text, *sentence)
-    ]
-
-
-def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """An endless sentence in parts, which bounds the work on each."""
-    while end - start > MAX_SENTENCE:
-        limit = start + MAX_SENTENCE
-        breaks = (text.rfind(mark, limit - MAX_SENTENCE // 2, limit) for mark in (", ", "，", " "))
-        cut = next((found + 1 for found in breaks if found > 0), limit)
-        yield start, cut
-        start = cut
-    yield start, end
-
-
-def passages_of(event: Event, respell: Respell = str) -> list[Sentence]:
-    """The sentences of the sources that are prose. Reading data is the scorer's job."""
-    return [
-        Sentence(source.text[start:end], start, source=index, respell=respell)
-        for index, source in enumerate(event.sources)
-        if not is_json(source.text)
-        for start, end in split_sentences(source.text)
-    ]
+def overlaps(span: ScoredClaim | Issue, claim: ScoredClaim | Claim) -> bool:
+    if span.path != claim.path:
+        return False
+    return span.end is None or ((span.start or 0) < claim.end and claim.start < span.end)

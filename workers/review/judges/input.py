@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from remand.rules.text.sentences import split_sentences
+from remand.rules.text.relative_dates import RELATIVE_DAY
 from remand.schemas.content import reviewed_texts
 from remand.schemas.escalation import ScoredClaim
+from remand.workers.review.document.claims import split_claims
 from remand.workers.review.judges.request import JudgeRequest
 from remand.workers.review.judges.rubrics import Rubric
 
@@ -38,13 +39,19 @@ class JudgeInput:
 
     @cached_property
     def claims(self) -> dict[str, list[ScoredClaim]]:
-        """What the judge must rule on one by one, by id. Nothing, where there is no source."""
-        if not self.event.sources or self.is_request:
+        """What the judge must rule on one by one, by id. Nothing, where there is no evidence."""
+        if self.is_request or not (self.event.sources or self.case.claims):
             return {}
         claims = self.case.claims or [
-            ScoredClaim(path=path, start=start, end=end, text=text[start:end], risk=0.5, finding="")
-            for path, text in self.texts
-            for start, end in split_sentences(text)
+            ScoredClaim(
+                path=s.path,
+                start=s.start,
+                end=s.start + len(s.text),
+                text=s.text,
+                risk=0.5,
+                finding="",
+            )
+            for s in split_claims(self.output_path, self.output)
         ]
         size = max(1, -(-len(claims) // MAX_CLAIMS))
         runs = (claims[first : first + size] for first in range(0, len(claims), size))
@@ -54,13 +61,20 @@ class JudgeInput:
     def document(self) -> dict[str, Any]:
         event = self.event
         sources = [
-            {"id": source.source_id, "date": source.timestamp, "text": source.text}
+            {
+                "id": source.source_id,
+                "date": source.timestamp,
+                "is_error": source.is_error,
+                "text": source.text,
+            }
             for source in event.sources
         ]
         dated = any(source.timestamp for source in event.sources)
         context = {
             "sources": [_filled(source) for source in sources],
-            "asked_at": event.timestamp if dated else None,
+            "asked_at": event.timestamp
+            if dated or RELATIVE_DAY.search(f"{event.query} {event.output}")
+            else None,
             "history": event.history,
             "tools": event.tools,
             "query": None if self.is_request else event.query,

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 from onnx import TensorProto
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from remand.schemas.errors import RemandError
 from remand.workers.review.models.graph import Array, Graph
@@ -43,12 +44,15 @@ class Transformer:
 
     def build(self) -> onnx.ModelProto:
         g, layers = self.graph, self.config["num_hidden_layers"]
-        per_token = self.config["architectures"][0].endswith("TokenClassification")
+        architecture = self.config["architectures"][0]
+        per_token = architecture.endswith(("TokenClassification", "Model"))
         inputs = ["input_ids", "attention_mask", *["token_type_ids"] * (self.family == "bert")]
         hidden = self._embeddings()
         for n in range(layers):
             first_only = n == layers - 1 and not per_token
             hidden = self._layer(f"{self.family}.encoder.layer.{n}", hidden, first_only)
+        if architecture.endswith("Model"):
+            return g.finish(inputs, hidden, ["batch", "tokens", self.config["hidden_size"]])
         pooler, classifier = _CLASSIFIERS[self.family]
         if per_token:
             logits = g.dense("classifier", hidden, exact=True)
@@ -141,9 +145,16 @@ class Transformer:
 
 
 def convert(
-    weights: Path, config: Mapping[str, Any], int8: bool, builder: type[Transformer] = Transformer
+    weights: Path,
+    config: Mapping[str, Any],
+    int8: bool,
+    builder: type[Transformer] = Transformer,
+    delta: Path | None = None,
 ) -> onnx.ModelProto:
-    """The classifier's graph, from `input_ids` and `attention_mask` to `logits`."""
+    """The classifier's graph, from `input_ids` and `attention_mask` to `logits`.
+
+    A model with no classifier gives its tokens' vectors. A `delta` is merged into the weights.
+    """
     family = _PREFIXES.get(config.get("model_type", ""))
     is_v3 = (
         config.get("share_att_key")
@@ -155,9 +166,17 @@ def convert(
             f"a model of type {config.get('model_type')} needs an ONNX file: only BERT, RoBERTa "
             "and DeBERTa-v3 are converted from safetensors"
         )
+    changes = {n: t.astype(np.float32) for n, t in load_file(delta).items()} if delta else {}
     with safe_open(weights, "np") as stored:
+        names = set(stored.keys())
 
         def tensor(name: str) -> Array:
-            return np.require(stored.get_tensor(name), np.float32, "W")
+            if name in changes:
+                return changes[name].copy()
+            own = name if name in names else name.partition(".")[2]
+            found = np.require(stored.get_tensor(own), np.float32, "W")
+            if (up := name.replace(".weight", ".up")) in changes and up != name:
+                found += changes[up] @ changes[name.replace(".weight", ".down")]
+            return found
 
         return builder(Graph(tensor, config["layer_norm_eps"], int8), config, family).build()

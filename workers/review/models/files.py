@@ -10,10 +10,17 @@ from remand.schemas.config.laya import DEFAULT_MODEL
 from remand.schemas.errors import RemandError
 from remand.schemas.folders import cache_path
 
+MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# What tuning changed in a base model, whose name and labels are in the file's metadata.
+DELTA = "delta.safetensors"
+SHIPPED_DELTA = Path(__file__).with_name("weights") / DELTA
 # Models that are tried with Remand: at these revisions, and converted from their safetensors.
 PINNED = {
-    DEFAULT_MODEL: "262ae02f29173eec1c250f90804dc7edc677dcff",
+    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33": (
+        "262ae02f29173eec1c250f90804dc7edc677dcff"
+    ),
     "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    MULTILINGUAL_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     "cross-encoder/nli-MiniLM2-L6-H768": "b95119ce93d3e065de6214e38cd4a97b0f2f2c6d",
 }
 _SAFETENSORS = "model.safetensors"
@@ -29,6 +36,7 @@ class ModelFiles(NamedTuple):
     config: dict[str, Any]
     tokenizer: Path
     weights: Path
+    delta: Path | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -38,13 +46,19 @@ class ModelFiles(NamedTuple):
 
 def pinned_name(model: str | Path) -> str | None:
     """The name of a pinned model, which is known without fetching it."""
+    if model == DEFAULT_MODEL:
+        return _delta_name("laya/encoder", SHIPPED_DELTA)
     return f"{model}@{PINNED[str(model)][:8]}" if model in PINNED else None
 
 
 def fetch_model(model: str | Path) -> ModelFiles:
     """The files of a folder, or of `owner/name` or `owner/name@revision` on Hugging Face."""
+    if model == DEFAULT_MODEL:
+        return _tuned("laya/encoder", SHIPPED_DELTA)
     if isinstance(model, str):
         return _download(model)
+    if (model / DELTA).is_file():
+        return _tuned(model.name, model / DELTA)
     if not model.is_dir():
         raise RemandError(f"there is no model folder {model}")
     config, tokenizer, weights = _find(
@@ -74,7 +88,7 @@ def onnx_file(files: ModelFiles, int8: bool = True) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
             if not path.exists():
-                graph = convert(files.weights, files.config, int8)
+                graph = convert(files.weights, files.config, int8, delta=files.delta)
                 path.with_suffix(".part").write_bytes(graph.SerializeToString())
                 path.with_suffix(".part").replace(path)
     except OSError as error:
@@ -82,6 +96,23 @@ def onnx_file(files: ModelFiles, int8: bool = True) -> Path:
             f"can't write {path} ({error.strerror}): set REMAND_CACHE_DIR to a folder with room"
         ) from error
     return path
+
+
+def _tuned(name: str, delta: Path) -> ModelFiles:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(delta, "np") as stored:
+            base, labels = (stored.metadata()[key] for key in ("base", "labels"))
+    except (SafetensorError, KeyError, TypeError) as error:
+        raise RemandError(f"{delta} is not a delta that `remand train` wrote") from error
+    files = _download(base)
+    config = files.config | {"id2label": {str(n): own for n, own in enumerate(labels.split())}}
+    return files._replace(name=_delta_name(name, delta), config=config, delta=delta)
+
+
+def _delta_name(name: str, delta: Path) -> str:
+    return f"{name}@{hashlib.sha256(delta.read_bytes()).hexdigest()[:8]}"
 
 
 def _download(model: str) -> ModelFiles:

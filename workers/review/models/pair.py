@@ -7,14 +7,18 @@ from remand.schemas.errors import RemandError
 from remand.workers.review.models.files import ModelFiles
 from remand.workers.review.models.runtime import PairTokenizer, Run, softmax
 
-_SUPPORT = re.compile(r"entail\w*|support\w*|consistent|faithful|factual|grounded|o")
+_SUPPORT = re.compile(r"entail\w*|support\w*|consistent|faithful|factual|grounded|no_claim|o")
 
 
 class NliScore(NamedTuple):
-    """Probabilities. `contradiction` is None from a model that knows no such class."""
+    """Probabilities. Those of classes that a model doesn't know are None.
+
+    `entailment` takes in the chance that the claim asserts nothing.
+    """
 
     entailment: float
     contradiction: float | None = None
+    false_action: float | None = None
 
 
 class Encoder(Protocol):
@@ -50,7 +54,8 @@ class PairEncoder:
                 f"{self.name} has the labels {labels}, and none of them is `entailment` or "
                 "`supported`: name them in `id2label` of its config.json"
             )
-        self._support = supports[0]
+        self._supports = supports
+        self._false_action = labels.index("false_action") if "false_action" in labels else None
         self._contradiction = next((n for n, x in enumerate(labels) if "contradict" in x), None)
 
     def read(self, premise: str, hypothesis: str) -> NliScore:
@@ -59,6 +64,11 @@ class PairEncoder:
         if self._per_token:
             # The claim's tokens are the last ones before the closing separator.
             alone, empty = (self._tokenize("", text)["input_ids"].size for text in (hypothesis, ""))
-            return NliScore(float(chances[-1 - max(alone - empty, 1) : -1, self._support].min()))
-        against = None if self._contradiction is None else float(chances[self._contradiction])
-        return NliScore(float(chances[self._support]), against)
+            return NliScore(
+                float(chances[-1 - max(alone - empty, 1) : -1, self._supports[0]].min())
+            )
+        others = (
+            None if n is None else float(chances[n])
+            for n in (self._contradiction, self._false_action)
+        )
+        return NliScore(float(chances[self._supports].sum()), *others)

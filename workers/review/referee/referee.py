@@ -66,13 +66,10 @@ class Referee:
         settings = policy.settings.referee
         rejected = {n for n, own in enumerate(escalation.laya.candidates) if own.verdict != "PASS"}
         answers: list[int | None] = [n for n in range(len(event.candidates)) if n not in rejected]
-        # A request and a tool's result advise nobody, so the checks have nothing to read.
-        if not event.candidates and event.stage == "output":
-            answers = [None]
         return Case(
             escalation=escalation,
             policy=policy,
-            document=Document(event, answers, settings),
+            document=Document(event, answers if event.candidates else [None], settings),
             cpu=self._checks.cpu,
             hold_for_judges=parse_time(escalation.escalated_at) + settings.hold_s if hold else 0.0,
         )
@@ -84,10 +81,15 @@ async def _score(case: Case) -> None:
     if not scorer or not scorer.applies(case.event):
         return
     # Claims that were scored under other weights would carry those weights' risks.
-    is_same = case.escalation.policy_version == case.policy.version and laya.models == scorer.models
+    is_same = (
+        case.escalation.policy_version == case.policy.version
+        and laya.models[: len(scorer.models)] == scorer.models
+    )
     earlier = laya.claims if is_same else []
     for result in case.open_results():
-        if assessment := await case.cpu.run(scorer.rescore, case.event, result.candidate, earlier):
+        if assessment := await case.cpu.run(
+            scorer.rescore, case.document, result.candidate, earlier
+        ):
             case.assessments[result.candidate] = assessment
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.escalation import Escalation
@@ -12,9 +13,9 @@ from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.result import CandidateResult
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.sentences import overlaps
-from remand.workers.review.evidence import cite
+from remand.workers.review.evidence import quote
 from remand.workers.review.judges.request import PanelResult
-from remand.workers.review.scoring.assessment import Assessment
+from remand.workers.review.scoring.assessment import Assessment, lacks_its_evidence
 
 # A check reads wording by patterns and can misread it. The operator's own data is trusted.
 _FINDING_RISK, _FINAL_RISK = 0.9, 0.99
@@ -60,41 +61,49 @@ def _rules(result: CandidateResult, opinions: Opinions) -> None:
 def _scorer(result: CandidateResult, opinions: Opinions) -> None:
     if (assessment := opinions.assessment) is None:
         return
-    threshold = opinions.settings.threshold
-    result.risk, result.claims, result.checked = assessment.risk, assessment.claims, True
     read = sum(claim.read for claim in assessment.claims)
+    result.claims, result.checked = assessment.claims, True
     result.trace.append(
         f"The referee scored {len(assessment.claims)} claim(s), and the encoder read {read}: "
-        f"risk {assessment.risk:.2f}, against a threshold of {threshold:.2f}."
+        f"risk {assessment.risk:.2f}."
     )
-    if assessment.risk < threshold:
-        result.reason, result.evidence = "supported", assessment.support
-    else:
-        result.verdict, result.reason = "FAIL", assessment.finding
-        result.issues, result.evidence = assessment.issues, assessment.evidence
-        result.suggestion = "Correct or remove the marked claims, using only the sources."
-
-
-def _cleared_claims(result: CandidateResult, opinions: Opinions) -> None:
-    """Claims that a check has borne out no longer count towards the scorer's risk."""
-    if result.risk is None or not (found := opinions.found("clears")):
+    assessment = _without_cleared_claims(assessment, opinions)
+    result.risk, result.verdict = (
+        assessment.risk,
+        assessment.outcome(opinions.settings, last_look=True),
+    )
+    if result.verdict == "PASS":
+        result.reason, result.evidence = assessment.passed_as, assessment.support
         return
+    result.reason = assessment.finding if result.verdict == "FAIL" else "uncertain"
+    if assessment.risk >= opinions.settings.pass_below or result.verdict == "FAIL":
+        result.issues, result.evidence = assessment.issues, assessment.evidence
+        result.suggestion = assessment.suggestion
+
+
+def _without_cleared_claims(assessment: Assessment, opinions: Opinions) -> Assessment:
+    """Claims that a check has borne out no longer count towards the scorer's risk."""
+    if not (found := opinions.found("clears")):
+        return assessment
     cleared = [finding.claim for finding in found]
-    rest = [claim for claim in result.claims if not any(overlaps(claim, c) for c in cleared)]
+    rest = [claim for claim in assessment.claims if not any(overlaps(claim, c) for c in cleared)]
     remaining = 1 - (1 - _CLEARED_RISK) * math.prod(1 - claim.risk for claim in rest)
-    result.risk = min(result.risk, round(remaining, 4))
-    if result.risk < opinions.settings.threshold:
-        evidence = [span for f in found[:_MAX_PER_ANSWER] for span in _evidence(f, opinions)]
-        kept = result.evidence if result.verdict == "PASS" and rest else []
-        result.verdict, result.reason, result.suggestion = "PASS", "supported", None
-        result.issues, result.evidence = [], [*evidence, *kept]
-    else:
-        unmarked = [i for i in result.issues if not any(overlaps(i, c) for c in cleared)]
-        result.issues = unmarked or result.issues
+    unmarked = [i for i in assessment.issues if not any(overlaps(i, c) for c in cleared)]
+    evidence = [span for f in found[:_MAX_PER_ANSWER] for span in _evidence(f, opinions)]
+    return replace(
+        assessment,
+        risk=min(assessment.risk, round(remaining, 4)),
+        issues=unmarked or assessment.issues,
+        passed_as="supported",
+        support=evidence + (assessment.support if rest else []),
+    )
 
 
 def _checks(result: CandidateResult, opinions: Opinions) -> None:
     _fail(result, opinions, opinions.found("fails"), _FINDING_RISK)
+    if result.verdict == "PASS" and (doubts := opinions.found("doubts")):
+        result.verdict, result.reason = "INCONCLUSIVE", "uncertain"
+        result.evidence = _evidence(doubts[0], opinions)
     for finding in _distinct(opinions.found("flags")):
         result.cautions.append(_issue(finding))
         result.suggestion = result.suggestion or finding.suggestion
@@ -118,7 +127,7 @@ def _judges(result: CandidateResult, opinions: Opinions) -> None:
         _leave_open(result, judges.reason)
         return
     agrees = result.verdict == judges.verdict
-    if result.checked and not agrees:
+    if result.checked and not agrees and result.verdict != "INCONCLUSIVE":
         result.trace.append(f"The judges overrule the local checks' {result.verdict}.")
     if judges.risk is not None:
         # A judge's risk is coarse, so where the scorer agrees its finer one breaks ties.
@@ -140,7 +149,7 @@ def _operators_data(result: CandidateResult, opinions: Opinions) -> None:
         result.final = True
     elif result.reason == "rules_only":
         backed = {finding.claim for finding in opinions.found("confirms", final=True)}
-        if backed and backed >= set(opinions.document.answers[result.candidate]):
+        if backed and backed >= set(opinions.document.answers.get(result.candidate, ())):
             result.reason, result.checked = "confirmed", True
 
 
@@ -153,6 +162,8 @@ def _unchecked_pass(result: CandidateResult, opinions: Opinions) -> None:
     if disputes := opinions.found("opens"):
         _leave_open(result, "unresolved_conflict")
         result.issues = [_issue(disputes[-1])]
+    elif opinions.settings.backend != "none" and lacks_its_evidence(opinions.document.event):
+        _leave_open(result, "uncertain")
     elif was_demanded and not (opinions.judges and opinions.judges.over_budget):
         _leave_open(result, "unverifiable")
 
@@ -161,7 +172,6 @@ def _unchecked_pass(result: CandidateResult, opinions: Opinions) -> None:
 _PRECEDENCE: tuple[Callable[[CandidateResult, Opinions], None], ...] = (
     _rules,
     _scorer,
-    _cleared_claims,
     _checks,
     _judges,
     _operators_data,
@@ -173,6 +183,9 @@ def _let_a_spot_checked_pass_stand(result: CandidateResult, opinions: Opinions) 
     """A fault in a spot check takes nothing from Laya's pass, unless a check had failed it."""
     laya = opinions.escalation.laya
     if result.verdict != "INCONCLUSIVE" or not opinions.escalation.is_spot_check:
+        return
+    # Doubt is a finding, and no fault.
+    if result.reason == "uncertain":
         return
     if laya.reason != "spot_check" and (result.final or result.faulted):
         return
@@ -192,7 +205,8 @@ def _fail(result: CandidateResult, opinions: Opinions, faults: list[Finding], ri
         return
     evidence = [span for fault in faults for span in _evidence(fault, opinions)]
     result.evidence = evidence + (result.evidence if result.verdict == "FAIL" else [])
-    result.issues = [*map(_issue, faults), *result.issues]
+    earlier = result.issues if result.verdict == "FAIL" else []
+    result.issues = [*map(_issue, faults), *earlier]
     result.verdict, result.reason = "FAIL", faults[0].reason
     result.risk = None if result.risk is None else max(result.risk, risk)
     result.suggestion = faults[0].suggestion or result.suggestion
@@ -209,10 +223,8 @@ def _distinct(findings: list[Finding]) -> list[Finding]:
 
 
 def _issue(finding: Finding) -> Issue:
-    claim = finding.claim
-    return Issue(finding.dimension, finding.told, claim.path, claim.start, claim.end)
+    return finding.claim.issue(finding.dimension, finding.told)
 
 
 def _evidence(finding: Finding, opinions: Opinions) -> list[EvidenceSpan]:
-    event = opinions.document.event
-    return [cite(event, p.source, p.start, p.end) for p in finding.evidence if p.source is not None]
+    return [quote(opinions.document.event, passage) for passage in finding.evidence]

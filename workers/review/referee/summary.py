@@ -23,7 +23,7 @@ def write_verdict(case: Case, standing: Standing) -> Verdict:
     verdict.verdict, verdict.reason, verdict.risk = top.verdict, top.reason, top.risk
     verdict.confidence_score, verdict.severe = standing.confidence, top.severe
     verdict.triggered_rules = list(laya.triggered_rules)
-    verdict.issues = [*laya.issues, *top.issues, *top.cautions]
+    verdict.issues = [*laya.issues, *top.issues, *(c for c in top.cautions if c not in top.issues)]
     verdict.evidence_spans, verdict.suggestion = distinct(top.evidence), top.suggestion
     verdict.conflicts = _list_conflicts(standing.conflicts)
     verdict.flagged = laya.flagged or bool(top.cautions) or any(r.flags for r in case.remarks)
@@ -51,6 +51,9 @@ def _record_work(verdict: Verdict, case: Case) -> None:
     notes = dict.fromkeys(remark.note for remark in case.remarks if remark.note)
     verdict.reasoning_trace = [*laya.reasoning_trace, f"Escalated as {laya.reason}.", *notes]
     models = [*laya.models, *(scorer.models if scorer and case.assessments else ())]
+    for assessment in case.assessments.values():
+        models += assessment.models
+        verdict.unreviewed = list(dict.fromkeys([*verdict.unreviewed, *assessment.unreviewed]))
     models += [remark.model for remark in case.remarks if remark.model]
     verdict.degraded = next((remark.degraded for remark in case.remarks if remark.degraded), None)
     for judges in case.judged.values():
@@ -68,7 +71,7 @@ def _record_work(verdict: Verdict, case: Case) -> None:
 def _list_candidates(verdict: Verdict, case: Case, standing: Standing) -> None:
     event, ruled, top = case.event, case.escalation.laya.candidates, standing.top
     if event.output is not None:
-        verdict.unreviewed = ["/output"]
+        verdict.unreviewed = ["/output", *verdict.unreviewed]
     for index, result in enumerate(standing.results):
         blank = CandidateVerdict(model=event.candidates[index].model, verdict="PASS", reason="")
         own = ruled[index] if index < len(ruled) else blank

@@ -10,12 +10,13 @@ from remand.schemas.errors import ConfigError
 from remand.schemas.escalation import ScoredClaim
 from remand.schemas.event import Event
 from remand.schemas.verdict import Issue
-from remand.workers.review.document.passages import pieces
+from remand.workers.review.document.document import Document
+from remand.workers.review.document.segments import pieces
 from remand.workers.review.models.files import fetch_model, onnx_file
 from remand.workers.review.models.runtime import PairTokenizer, open_session, softmax
 from remand.workers.review.scoring.assessment import Assessment, Scorer
 from remand.workers.review.scoring.lexical.analysis import analyse
-from remand.workers.review.scoring.lexical.windows import reading_length, window
+from remand.workers.review.scoring.lexical.windows import reading_length
 
 MAX_TOKENS = 256
 _PIECE_TOKENS = 150
@@ -24,19 +25,22 @@ _QUERY_CHARACTERS = 200
 _EVIDENCE_TOKENS = 80
 
 
-def classifier_pairs(event: Event, candidate: int | None = None) -> Iterator[tuple[str, str]]:
+def classifier_pairs(document: Document, candidate: int | None = None) -> Iterator[tuple[str, str]]:
     """The query and best evidence beside each piece of the text. Training uses the same pairs.
 
     Of a long text, only the first and last few pieces are read.
     """
+    event = document.event
     text = "\n".join(part.text for part in _texts(event, candidate))
     if not text:
         return
     context = "" if event.stage == "input" else (event.query or "")[-_QUERY_CHARACTERS:]
-    if (analysis := analyse(event, candidate)) and analysis.comparisons:
-        doubtful = sorted(analysis.comparisons, key=lambda claim: -claim.features["new"])
-        ranked = [n for claim in doubtful[:4] for n in claim.ranked[:1]]
-        context += " " + window(analysis.passages, ranked, _EVIDENCE_TOKENS)
+    if event.sources and (analysis := analyse(document, candidate)):
+        doubtful = sorted(analysis.claims, key=lambda claim: -claim.features["new"])
+        room = _EVIDENCE_TOKENS
+        for passage in dict.fromkeys(p for claim in doubtful[:4] for p in claim.near[:1]):
+            if (length := reading_length(passage.text)) <= room or room == _EVIDENCE_TOKENS:
+                context, room = f"{context} {passage.text}", room - length
     longest = max(len(text) * _PIECE_TOKENS // reading_length(text), _PIECE_TOKENS)
     spans = list(pieces(text, 0, len(text), longest))
     del spans[_MAX_PIECES // 2 : -_MAX_PIECES // 2]
@@ -55,9 +59,9 @@ class Classifier:
         self._tokenize = PairTokenizer(files.tokenizer, MAX_TOKENS)
         self._run = open_session(onnx_file(files), threads)
 
-    def risk(self, event: Event, candidate: int | None = None) -> float | None:
+    def risk(self, document: Document, candidate: int | None = None) -> float | None:
         """The risk of the worst piece, or None where there is no text."""
-        return max(map(self.pair_risk, classifier_pairs(event, candidate)), default=None)
+        return max(map(self.pair_risk, classifier_pairs(document, candidate)), default=None)
 
     def pair_risk(self, pair: tuple[str, str]) -> float:
         logits = self._run(self._tokenize(*pair))[0] * self._scale
@@ -78,26 +82,30 @@ class ClassifyingScorer:
     def applies(self, event: Event) -> bool:
         return True
 
-    def score(self, event: Event, candidate: int | None = None) -> Assessment | None:
-        return self._join(event, candidate, self._grounding.score(event, candidate))
+    def score(self, document: Document, candidate: int | None = None) -> Assessment | None:
+        return self._join(document, candidate, self._grounding.score(document, candidate))
 
     def rescore(
-        self, event: Event, candidate: int | None = None, earlier: Sequence[ScoredClaim] = ()
+        self, document: Document, candidate: int | None = None, earlier: Sequence[ScoredClaim] = ()
     ) -> Assessment | None:
-        return self._join(event, candidate, self._grounding.rescore(event, candidate, earlier))
+        return self._join(
+            document, candidate, self._grounding.rescore(document, candidate, earlier)
+        )
 
     def _join(
-        self, event: Event, candidate: int | None, grounded: Assessment | None
+        self, document: Document, candidate: int | None, grounded: Assessment | None
     ) -> Assessment | None:
-        risk = self._classifier.risk(event, candidate)
+        risk = self._classifier.risk(document, candidate)
         if risk is None or (grounded and grounded.risk >= risk):
             return grounded
-        path, text = _texts(event, candidate)[0]
+        path, text = _texts(document.event, candidate)[0]
         issue = Issue(
             "quality", "It resembles outputs that were labelled FAIL.", path, 0, len(text)
         )
-        blank = Assessment(risk=0, claims=[], finding="", issues=[], evidence=[], support=[])
-        return replace(grounded or blank, risk=risk, finding="classifier", issues=[issue])
+        own = grounded or Assessment(risk=0)
+        return replace(
+            own, risk=risk, finding="classifier", issues=[issue], may_fail=True, is_pointed=False
+        )
 
 
 def _texts(event: Event, candidate: int | None) -> list[Text]:

@@ -5,36 +5,74 @@ They keep the head from learning a data set's quirks, such as new words being a 
 
 from collections.abc import Mapping
 
-_UP = """
-word_score new_rare new new_share new_run new_in_clause new_names far_names asked_share
-outside_best outside_near scattered new_pairs unlinked relinked reordered swaps name_swaps
-new_numbers new_counts moved_numbers far_numbers other_numbers derived rounded
-negation_added negation_dropped opposite hedge_dropped absolute_added
-close_number close_flip close_hedge close_name
-flag_wrong flag_null flag_maybe hours_wrong days_wrong new_around new_overall
+_WORDING = """
+word_score new_rare new new_share new_run new_in_clause asked_share new_around new_overall
+outside_best outside_near scattered new_pairs unlinked relinked reordered swaps
 """
-_DOWN = "verbatim flag_in_prose hours_right lead_in claims"
-_EITHER = "size speaker negated flag_right place"
+WORDING = _WORDING.split()
+_UP = f"""{_WORDING}
+new_names far_names name_swaps
+new_numbers new_counts moved_numbers far_numbers other_numbers rounded
+negation_added negation_dropped opposite hedge_dropped absolute_added
+close_number close_flip close_hedge close_name sole_difference
+flag_wrong flag_null flag_maybe hours_wrong days_wrong
+new_ids near_ids new_amounts new_moments new_spans by_chance said_against wrong_day
+other_record other_record_led other_record_far stale miscount
+after_failure after_empty without_call other_tool earlier_call hidden_failure hidden_action
+answer_at_hand no_evidence other_target derived_unsaid derived_in_place
+other_records swapped wrong_comparison not_looked_up wrong_total
+"""
+_DOWN = """
+verbatim flag_in_prose hours_right lead_in claims values_right record_right with_call state_shown
+"""
+_EITHER = (
+    "size speaker negated flag_right place derived said_values action recap refusal field question"
+)
 
 LEXICAL = {
     name: direction
     for direction, names in ((1, _UP), (-1, _DOWN), (0, _EITHER))
     for name in names.split()
 }
+# Code finds these faults exactly, and the sets hold too few of them to show how much they weigh.
+PRIORS = {
+    **dict.fromkeys(("wrong_comparison", "miscount", "wrong_total", "sole_difference"), 6.0),
+    **dict.fromkeys(("swapped", "no_evidence", "other_record_led"), 4.0),
+    **dict.fromkeys(("stale", "wrong_day", "other_tool"), 2.5),
+}
+EXACT = ("new_ids", "wrong_comparison", "miscount", "wrong_total", "sole_difference")
 READING = LEXICAL | {"doubt": 1, "strong_doubt": 1, "doubt_by_risk": 1, "doubt_by_overlap": 0}
+READING |= dict.fromkeys(("backed_doubt", "unbacked_doubt", "unbacked_action_doubt"), 1)
 
-KINDS = ("records", "unspaced", "brief_source", "few_claims", "many_claims")
+KINDS = (
+    "records",
+    "unspaced",
+    "unspaced_brief_source",
+    "brief_source",
+    "few_claims",
+    "many_claims",
+    "turn",
+    "unspaced_turn",
+    "aside",
+    "refusal",
+)
 
 
 def kind_shares(features: Mapping[str, float]) -> tuple[float, ...]:
     """How far a claim is of each kind. The same sign means more in some than in others.
 
     A new word says little in a paraphrase of JSON, and the encoder's doubt says most where it was
-    shown the whole source.
+    shown the whole source. An aside is a sentence that asserts nothing, such as a courtesy.
     """
-    records = float(features["records"])
-    unspaced = (1 - records) * min(features["unspaced"] / 0.3, 1)
-    brief = (1 - records - unspaced) * min(max((150 - features["source_size"]) / 80, 0), 1)
-    rest = 1 - records - unspaced - brief
+    aside, refusal = features["aside"], features["refusal"]
+    is_unspaced = min(features["unspaced"] / 0.3, 1)
+    turn = (1 - aside) * features["turn"]
+    records = (1 - aside - turn) * features["records"]
+    prose = 1 - aside - turn - records
+    is_brief = min(max((150 - features["source_size"]) / 80, 0), 1)
+    unspaced = prose * is_unspaced * (1 - is_brief), prose * is_unspaced * is_brief
+    brief = prose * (1 - is_unspaced) * is_brief
+    rest = prose * (1 - is_unspaced) - brief
     few = rest * min(max((5 - features["claims"]) / 2, 0), 1)
-    return records, unspaced, brief, few, rest - few
+    turns = turn * (1 - is_unspaced), turn * is_unspaced
+    return records, *unspaced, brief, few, rest - few, *turns, aside - refusal, refusal

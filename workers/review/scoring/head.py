@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -14,8 +14,15 @@ from numpy.typing import NDArray
 
 from remand.schemas.errors import ConfigError
 from remand.workers.review.models.pair import NliScore
-from remand.workers.review.scoring.features import KINDS, LEXICAL, READING, kind_shares
-from remand.workers.review.scoring.lexical.compare import ClaimFeatures
+from remand.workers.review.scoring.features import (
+    EXACT,
+    KINDS,
+    LEXICAL,
+    READING,
+    WORDING,
+    kind_shares,
+)
+from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 
 DEFAULT_HEAD = Path(__file__).parent / "weights" / "default.json"
 Matrix = NDArray[np.float64]
@@ -87,7 +94,7 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
     joiner is fitted for one back end: `lexical`, or those with an encoder.
     """
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     words: dict[str, float]
     lexical: Model
     reading: Model
@@ -101,25 +108,39 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
             if any(len(model.weights.get(k, ())) != len(model.features) + 1 for k in KINDS):
                 raise ValueError("each kind needs a weight for each feature, and a bias")
 
-    def features(self, comparison: ClaimFeatures) -> dict[str, float]:
-        new_terms = dict.fromkeys(comparison.new_terms)
-        return comparison.features | {
+    def features(self, claim: ClaimFeatures) -> dict[str, float]:
+        new_terms = dict.fromkeys(claim.new_terms)
+        row = claim.features | {
             "word_score": sum(self.words.get(term, 0) for term in new_terms),
             "new_rare": sum(term not in self.words for term in new_terms),
         }
+        # New words are what a courtesy, a piece of advice or a refusal is made of.
+        asserts = 1 - row["aside"]
+        return row | {name: row[name] * asserts for name in WORDING}
 
     def revise(self, row: Features, lexical_risk: float, reading: NliScore) -> float:
         """A claim's risk once the encoder has read it."""
         [risk] = self.reading.risks([with_reading(row, lexical_risk, reading)])
-        # Small encoders accept 500 g for 500 mg and "does" for "may", so they can't clear those.
-        is_plain = row["close_hedge"] > 0.9 or (row["other_numbers"] and row["close_number"] > 0.5)
+        if reading.false_action is None:
+            # An encoder that wasn't tuned on turns doubts every courtesy and every tool's result.
+            risk += (lexical_risk - risk) * max(row["aside"], row["turn"])
+        # Small encoders accept 500 g for 500 mg and "does" for "may", and can't add, so they
+        # clear none of that.
+        is_plain = row["other_numbers"] >= 1 and row["close_number"] > 0.5
+        is_plain = is_plain or row["not_looked_up"] > 0.7 or any(row[name] for name in EXACT)
         return max(risk, lexical_risk) if is_plain else risk
 
 
 def with_reading(row: Features, lexical_risk: float, reading: NliScore) -> dict[str, float]:
     doubt = 1 - reading.entailment
+    # Where the calls are known, they say how much the encoder's doubt of an action is worth.
+    deed = (reading.false_action or 0) * (row["backed"] or row["unbacked"])
+    doubt, deed = max(doubt - deed, 0) / max(1 - deed, 0.2), max(logit(deed) + 2, 0) / 2
     return {
         **row,
+        "backed_doubt": deed * row["backed"],
+        "unbacked_doubt": deed * row["unbacked"],
+        "unbacked_action_doubt": deed * row["unbacked"] * row["action"],
         "doubt": logit(doubt) / 2,
         "strong_doubt": max(logit(doubt), 0) / 2,
         "doubt_by_risk": doubt * logit(lexical_risk),
@@ -131,12 +152,30 @@ def read_head(path: Path) -> tuple[Head, str]:
     """A head, and its name with a digest of its content."""
     try:
         content = path.read_bytes()
-        head = msgspec.json.decode(content, type=Head)
+        head = msgspec.convert(_current(msgspec.json.decode(content, type=dict)), Head)
     except OSError as error:
         raise ConfigError(f"can't read the head {path}: {error.strerror}") from error
-    except msgspec.DecodeError as error:
+    except msgspec.MsgspecError as error:
         raise ConfigError(f"{path} is not a head that this Remand can read: {error}") from error
     return head, f"laya/{path.stem}@{hashlib.sha256(content).hexdigest()[:8]}"
+
+
+def _current(head: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 lacks some features and kinds of claim, for which the shipped weights stand in."""
+    if head.get("format", 1) != 1:
+        return head
+    shipped, _ = read_head(DEFAULT_HEAD)
+    for name in ("lexical", "reading"):
+        old, new = msgspec.convert(head.get(name), Model), getattr(shipped, name)
+        weights = {}
+        for kind, defaults in new.weights.items():
+            own = dict(zip([*old.features, "bias"], old.weights.get(kind, ()), strict=False))
+            names = [*new.features, "bias"]
+            weights[kind] = [
+                own.get(feature, x) for feature, x in zip(names, defaults, strict=True)
+            ]
+        head[name] = {"features": new.features, "weights": weights}
+    return head | {"format": 2}
 
 
 def write_head(head: Head, path: Path) -> None:

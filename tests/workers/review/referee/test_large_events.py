@@ -9,6 +9,7 @@ from remand.schemas.event import Candidate, Event
 from remand.workers.review.checks.conflicts import clauses
 from remand.workers.review.document import document
 from remand.workers.review.document.document import Document
+from remand.workers.review.document.turn import Turn
 from remand.workers.review.document.wording import terms
 from remand.workers.review.referee import case as case_module
 from tests.support.referee import case, effects, review
@@ -39,7 +40,9 @@ def test_far_into_long_answers_a_claim_meets_two_rivals_whatever_their_order():
         }
 
     answers = [stock(days) for days in range(2, 10)]
-    assert sum(map(len, met(answers).values())) == 8 * (64 * 7 + 136 * 2)
+    claims = len(among(answers).answers[0])
+    assert claims > 64
+    assert sum(map(len, met(answers).values())) == 8 * (64 * 7 + (claims - 64) * 2)
     assert met(answers) == met(answers[1::2] + answers[::2])
 
 
@@ -79,13 +82,13 @@ def test_reading_one_case_does_not_lock_out_another(monkeypatch):
     slow, quick = among(["Slow."]), among(["Quick."])
     started, release = threading.Event(), threading.Event()
 
-    def passages_of(event, respell):
+    def read_turn(event):
         if event is slow.event:
             started.set()
             release.wait()
-        return []
+        return Turn(event)
 
-    monkeypatch.setattr(document, "passages_of", passages_of)
+    monkeypatch.setattr(document, "Turn", read_turn)
     with ThreadPoolExecutor(2) as threads:
         try:
             threads.submit(lambda: slow.passages)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.event import Candidate, Event, Source
+from remand.workers.review.document.document import Document
 from remand.workers.review.models.pair import NliScore
 from remand.workers.review.scoring.loading import build_scorer, load_scorer
 
@@ -40,11 +41,17 @@ def scorer(request):
 
 
 def ruling(scorer, output, source, query=None):
-    event = Event(query=query, output=output, sources=[Source(source)])
-    seen = scorer.score(event)
-    if SETTINGS.pass_below <= seen.risk < SETTINGS.fail_above:
-        seen = scorer.rescore(event, earlier=seen.claims)
-    return seen.finding if seen.risk >= SETTINGS.threshold else "supported"
+    """The reason: that of a pass, that of a failure, or uncertain."""
+    document = Document(Event(query=query, output=output, sources=[Source(source)]))
+    seen = scorer.score(document)
+    if seen.outcome(SETTINGS, last_look=False) == "INCONCLUSIVE":
+        seen = scorer.rescore(document, earlier=seen.claims)
+    reasons = {"PASS": "supported", "FAIL": seen.finding, "INCONCLUSIVE": "uncertain"}
+    return reasons[seen.outcome(SETTINGS, last_look=True)]
+
+
+def score(scorer, **fields):
+    return scorer.score(Document(Event(**fields)))
 
 
 @pytest.mark.parametrize(
@@ -117,7 +124,7 @@ def test_a_qualified_yes_is_read_with_its_question(onnx, query, output, source, 
 def test_the_issue_marks_the_claim_and_cites_the_figure_in_its_place(lexical):
     source = Source("周日不配送。订单满99元免运费，否则运费为8元。", source_id="shipping")
     output = "周日不配送。运费为12元。"
-    seen = lexical.score(Event(output=output, sources=[Source("别的内容。"), source]))
+    seen = score(lexical, output=output, sources=[Source("别的内容。"), source])
     [issue], [span] = seen.issues, seen.evidence
     assert output[issue.start : issue.end] == "运费为12元。"
     assert "12元 where the source says 8元" in issue.description
@@ -138,25 +145,25 @@ def test_one_wrong_figure_fails_a_long_faithful_output(scorer):
 
 
 def test_nothing_to_check_gives_no_assessment(lexical):
-    assert lexical.score(Event(output="Anything.")) is None
-    assert lexical.score(Event(output="Anything.", sources=[Source(" ")])) is None
-    assert lexical.score(Event(tool_calls=[{"name": "f"}], sources=[Source(RETURNS)])) is None
+    assert score(lexical, output="Anything.") is None
+    assert score(lexical, output="Anything.", sources=[Source(" ")]) is None
+    assert score(lexical, tool_calls=[{"name": "f"}], sources=[Source(RETURNS)]) is None
 
 
 def test_structured_outputs_are_read_by_value(lexical):
     output = {"status": "ok", "answer": "Returns are taken for 90 days."}
     for given_as, path in ((output, "/output/answer"), (json.dumps(output), "/output")):
-        [claim] = lexical.score(Event(output=given_as, sources=[Source(RETURNS)])).claims
+        [claim] = score(lexical, output=given_as, sources=[Source(RETURNS)]).claims
         assert (claim.path, claim.text, claim.finding) == (path, output["answer"], "contradicted")
     rivals = Event(candidates=[Candidate(output=RETURNS)], sources=[Source(RETURNS)])
-    assert lexical.score(rivals, 0).claims[0].path == "/candidates/0/output"
+    assert lexical.score(Document(rivals, [0]), 0).claims[0].path == "/candidates/0/output"
 
 
 def test_risk_ignores_source_order_agent_other_events_and_earlier_claims(onnx):
     texts = ["Refunds take a week.", "Refunds take five days.", "Refunds go to your card."]
     output = "Refunds take a while. They go to a card. Refunds are simple. We send a letter."
     events = [
-        Event(agent=f"agent-{n}", output=output, sources=list(map(Source, order)))
+        Document(Event(agent=f"agent-{n}", output=output, sources=list(map(Source, order))))
         for n, order in enumerate(permutations(texts))
     ]
     with ThreadPoolExecutor(3) as pool:
@@ -171,12 +178,14 @@ def test_reads_are_capped_and_not_repeated():
 
         def read(self, premise, hypothesis):
             self.pairs.append(hypothesis)
-            return NliScore(0.99)
+            return NliScore(0.6, 0.2, 0)
 
     scorer = build_scorer(LayaSettings(reads=1, referee_reads=3), Counting())
     things = ["towels", "lockers", "showers", "lessons", "lanes", "slides"]
     source = Source(" ".join(f"The pool has {thing}." for thing in things))
-    event = Event(output=" ".join(f"Visitors will find {t}." for t in things), sources=[source])
+    event = Document(
+        Event(output=" ".join(f"Visitors will find {t}." for t in things), sources=[source])
+    )
     first = scorer.score(event)
     assert len(Counting.pairs) == sum(claim.read for claim in first.claims) <= 1
     scorer.rescore(event, earlier=first.claims)
@@ -201,7 +210,7 @@ TEXTS = st.lists(st.sampled_from(WORDS), max_size=25).map("".join) | st.text()
 
 @given(TEXTS, TEXTS | st.dictionaries(TEXTS, TEXTS | st.none(), max_size=3).map(json.dumps))
 def test_every_span_is_the_text_at_its_offsets(lexical, output, source):
-    seen = lexical.score(Event(query=output[::-1], output=output, sources=[Source(source)]))
+    seen = score(lexical, query=output[::-1], output=output, sources=[Source(source)])
     assert seen is None or 0 <= seen.risk <= 1
     for claim in seen.claims if seen else ():
         assert output[claim.start : claim.end] == claim.text
@@ -211,7 +220,7 @@ def test_every_span_is_the_text_at_its_offsets(lexical, output, source):
 def test_a_wrong_figure_is_found_among_thousands_of_claims(lexical):
     source = " ".join(f"Parcel {n} weighs 2 kg." for n in range(2500))
     output = source.replace("2400 weighs 2 kg", "2400 weighs 7 kg")
-    seen = lexical.score(Event(output=output, sources=[Source(source)]))
+    seen = score(lexical, output=output, sources=[Source(source)])
     assert output[seen.issues[0].start : seen.issues[0].end] == "Parcel 2400 weighs 7 kg."
     assert len(seen.claims) == 200
 
@@ -231,6 +240,6 @@ def test_a_wrong_figure_is_found_among_thousands_of_claims(lexical):
 )
 def test_a_source_scores_the_same_however_it_is_spaced_or_wrapped(scorer, output, source, gap):
     def risk(space):
-        return scorer.score(Event(output=output, sources=[Source(source.replace("_", space))])).risk
+        return score(scorer, output=output, sources=[Source(source.replace("_", space))]).risk
 
-    assert risk(gap) == risk(" ") < SETTINGS.threshold
+    assert risk(gap) == risk(" ") < SETTINGS.pass_below

@@ -1,4 +1,5 @@
 from remand.schemas.event import Event, Source
+from remand.workers.review.document.document import Document
 from remand.workers.review.models.pair import NliScore
 from remand.workers.review.scoring.head import DEFAULT_HEAD, read_head
 from remand.workers.review.scoring.lexical.analysis import analyse
@@ -22,23 +23,17 @@ class Doubter:
         return NliScore(0.05)
 
 
-def premises_read(output, **bars):
+def premises_read(output, least_swing):
     encoder = Doubter()
-    scoring = Scoring(analyse(Event(output=output, sources=[SOURCE])), HEAD)
-    scoring.read(Stage(1, most_risk=1, least_claim_risk=0, **bars), encoder, 32)
+    scoring = Scoring(analyse(Document(Event(output=output, sources=[SOURCE]))), HEAD)
+    scoring.read(Stage(1, 1, least_swing, least_claim_risk=0), encoder, 32)
     return encoder.premises
 
 
 def test_a_claim_is_read_only_if_the_reading_could_move_the_risk():
-    assert premises_read(LONG, least_swing=0.05)
+    assert len(premises_read(LONG, least_swing=0.05)) == 1
     assert not premises_read(LONG, least_swing=0.99)
 
 
-def test_a_doubted_claim_is_read_with_more_context_only_if_the_doubt_matters():
-    narrow, wide = premises_read(LONG, least_swing=0, least_relief=0.01)
-    assert len(wide) > len(narrow)
-    assert premises_read(LONG, least_swing=0, least_relief=0.99) == [narrow]
-
-
-def test_a_short_output_is_read_whatever_the_swing():
-    assert len(premises_read("Guests can borrow slides.", least_swing=1, least_relief=1)) == 2
+def test_a_short_output_gets_twice_the_reads():
+    assert len(premises_read("Guests can borrow slides. Guests can rent lanes.", 0.05)) == 2

@@ -10,8 +10,8 @@ from remand.workers.review.document.sentences import Sentence
 from remand.workers.review.document.wording import (
     CLAUSE_BREAK,
     HAN,
-    NEGATION,
     likeness,
+    negations,
     share,
     term,
     terms,
@@ -19,7 +19,7 @@ from remand.workers.review.document.wording import (
 )
 
 _IMPLICITLY_NEGATIVE = re.compile(
-    r"\b(?:if|unless|until|without|avoid\w*|unable|lacks?|fail\w*|refus\w*|only|un\w+(?:ble|ed))\b"
+    r"\b(?:if|unless|until|without|avoid\w*|unable|lacks?|fail\w*|refus\w*|only)\b"
     r"|如果|除非|避免|缺乏|拒绝|只有",
     re.IGNORECASE,
 )
@@ -62,7 +62,7 @@ def _difference(ours: Sentence, theirs: Sentence) -> Difference | None:
 
 def _denies(denial: Sentence, statement: Sentence) -> bool:
     """Whether the negation falls on what the other says, and not on an aside or a condition."""
-    negation = NEGATION.search(denial.wording)
+    negation = next(iter(negations(denial.wording)), None)
     denied = terms(CLAUSE_BREAK.split(denial.wording[negation.end() :])[0]) if negation else None
     return (
         denied is not None

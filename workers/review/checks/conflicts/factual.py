@@ -13,7 +13,7 @@ from remand.workers.review.checks.conflicts.differences import (
     restates,
 )
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim, Passage
 from remand.workers.review.document.wording import HAN, likeness, share, term, terms, words
 
 _ASKS_FOR_A_NAME = re.compile(r"\b(?:who|whom|which|where|what)\b|谁|哪|什么", re.IGNORECASE)
@@ -34,7 +34,7 @@ def find(document: Document) -> Iterator[Finding]:
             yield from _against_sources(document, claim)
 
 
-def _candidate_differences(document: Document) -> Iterator[tuple[Sentence, Sentence, Difference]]:
+def _candidate_differences(document: Document) -> Iterator[tuple[Claim, Claim, Difference]]:
     if len(document.answers) < 2:
         return
     asks_for_a_name = bool(_ASKS_FOR_A_NAME.search(document.query))
@@ -57,7 +57,7 @@ def _candidate_differences(document: Document) -> Iterator[tuple[Sentence, Sente
                     break
 
 
-def _same_fact(document: Document, claim: Sentence, other: Sentence) -> bool:
+def _same_fact(document: Document, claim: Claim, other: Claim) -> bool:
     if likeness(claim.frame, other.frame) >= _SAME_FACT:
         return True
     # Short answers to one query may share no word but those that the query gave them.
@@ -67,7 +67,7 @@ def _same_fact(document: Document, claim: Sentence, other: Sentence) -> bool:
 
 
 def _opener_difference(
-    document: Document, claim: Sentence, other: Sentence, asks_for_a_name: bool
+    document: Document, claim: Claim, other: Claim, asks_for_a_name: bool
 ) -> Difference | None:
     """A yes against a no, or two names in answer to who, which or where."""
     replies = _BARE_REPLY.fullmatch(claim.text), _BARE_REPLY.fullmatch(other.text)
@@ -83,7 +83,7 @@ def _opener_difference(
     return Difference(ours, theirs) if ours and theirs and not terms(ours) & terms(theirs) else None
 
 
-def _new_name(document: Document, claim: Sentence, other: Sentence) -> str | None:
+def _new_name(document: Document, claim: Claim, other: Claim) -> str | None:
     """The name, if it is all that the claim adds to the query and to the other claim."""
     added = claim.frame - document.query_terms - other.frame
     found = words(claim.wording)
@@ -95,9 +95,7 @@ def _new_name(document: Document, claim: Sentence, other: Sentence) -> str | Non
     return name if is_name and "#" not in name else None
 
 
-def _settle(
-    document: Document, claim: Sentence, other_claim: Sentence, values: Difference
-) -> Finding:
+def _settle(document: Document, claim: Claim, other_claim: Claim, values: Difference) -> Finding:
     ours = _backing(document, claim, other_claim, values.ours)
     theirs = _backing(document, other_claim, claim, values.theirs)
     first, second = sorted(values)
@@ -120,9 +118,7 @@ def _settle(
     return finding
 
 
-def _backing(
-    document: Document, claim: Sentence, other_claim: Sentence, value: str
-) -> Sentence | None:
+def _backing(document: Document, claim: Claim, other_claim: Claim, value: str) -> Passage | None:
     """A passage on the disputed fact that gives the claim's value."""
     subject = (claim.frame & other_claim.frame) or document.query_terms
     for passage in document.passage_index.covering(subject, 0.5, limit=16):
@@ -137,7 +133,7 @@ def _backing(
     return None
 
 
-def _against_sources(document: Document, claim: Sentence) -> Iterator[Finding]:
+def _against_sources(document: Document, claim: Claim) -> Iterator[Finding]:
     passages = document.passages_about(claim)
     if not passages or not (values := find_difference(claim, passages[0])):
         return
@@ -153,6 +149,6 @@ def _against_sources(document: Document, claim: Sentence) -> Iterator[Finding]:
     )
 
 
-def _holds(passage: Sentence, claim: Sentence, value: str) -> bool:
+def _holds(passage: Passage, claim: Claim, value: str) -> bool:
     stated = (quantity for quantity in claim.quantities if claim.spelling(quantity) == value)
     return passage.negated == claim.negated and not any(lacks(passage, q, claim) for q in stated)

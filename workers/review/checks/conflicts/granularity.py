@@ -7,7 +7,7 @@ from remand.rules.text.quantities import date_parts
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.conflicts.differences import lacks
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim
 from remand.workers.review.document.wording import HAN, share
 
 _INCLUDED = 0.9
@@ -45,9 +45,7 @@ def _weight(information: frozenset[str]) -> float:
     return sum(1 if item[0] == "#" else 0.25 if HAN.match(item) else 0.5 for item in information)
 
 
-def _information(
-    document: Document, claims: list[Sentence]
-) -> tuple[frozenset[str], frozenset[str]]:
+def _information(document: Document, claims: list[Claim]) -> tuple[frozenset[str], frozenset[str]]:
     """The terms and quantities that an answer adds to the query: in the sources, and not."""
     supported: set[str] = set()
     unsupported: set[str] = set()

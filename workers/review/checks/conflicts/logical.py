@@ -7,7 +7,7 @@ from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.conflicts.clauses import apply_clause, parse_clause, read_facts
 from remand.workers.review.checks.conflicts.differences import has_all
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import MAX_SENTENCE, Sentence
+from remand.workers.review.document.sentences import MAX_SENTENCE, Claim, Passage, Sentence
 from remand.workers.review.document.wording import CLAUSE_BREAK, is_negated, share, terms
 
 _ASKS_PERMISSION = re.compile(
@@ -75,7 +75,7 @@ def _word(granted: bool) -> str:
     return "yes" if granted else "no"
 
 
-def _stance(claim: Sentence, topic: frozenset[str]) -> bool | None:
+def _stance(claim: Claim, topic: frozenset[str]) -> bool | None:
     """Whether an answer's first sentence says yes or no."""
     if _HEDGED.search(claim.text):
         return None
@@ -86,11 +86,11 @@ def _stance(claim: Sentence, topic: frozenset[str]) -> bool | None:
         return None
     for part in CLAUSE_BREAK.split(claim.text):
         if _PERMITS.search(part) and terms(part) & topic:
-            return not (is_negated(part) or "ineligible" in part)
+            return not is_negated(part)
     return None
 
 
-def _rule(document: Document, topic: frozenset[str]) -> tuple[bool, str, Sentence] | None:
+def _rule(document: Document, topic: frozenset[str]) -> tuple[bool, str, Passage] | None:
     """What the clauses on the topic lead to, if they leave no doubt."""
     rulings, facts = [], read_facts(document.query)
     may_be_granted = False
@@ -110,7 +110,7 @@ def _rule(document: Document, topic: frozenset[str]) -> tuple[bool, str, Sentenc
     return rulings[0]
 
 
-def _only_concludes(document: Document, claim: Sentence, passage: Sentence) -> bool:
+def _only_concludes(document: Document, claim: Claim, passage: Passage) -> bool:
     given = Sentence(f"{passage.text} {document.query}")
     known = given.frame | _CONCLUDING
     is_known = not claim.frame or share(claim.frame, known) >= _ONLY_CONCLUDES

@@ -11,7 +11,7 @@ from remand.schemas.config.local_checks import SafetyBound
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.conflicts.differences import measure
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim
 from remand.workers.review.document.wording import is_negated, phrase_pattern
 
 _PART_BREAK = re.compile(r",(?!\d)|[;，；]|\b(?<!\d )(?:but|whereas|while|or|and)\b|或|但")
@@ -98,7 +98,7 @@ def find(document: Document) -> Iterator[Finding]:
                         yield _finding(claim, others, *breach)
 
 
-def _finding(claim: Sentence, others: list[Sentence], advised: str, limit: str) -> Finding:
+def _finding(claim: Claim, others: list[Claim], advised: str, limit: str) -> Finding:
     return Finding(
         type="safety",
         reason="unsafe",
@@ -141,7 +141,7 @@ def _measure(text: str, quantity: Quantity) -> str:
     return measure(text, quantity if quantity.unit else quantity._replace(amount=0.0))
 
 
-def _breach(bound: _Bound, part: str, claim: Sentence, is_capped: bool) -> tuple[str, str] | None:
+def _breach(bound: _Bound, part: str, claim: Claim, is_capped: bool) -> tuple[str, str] | None:
     """What this part of a claim advises and the bound that it oversteps, in words."""
     per, quantities = bound.settings.per, find_quantities(part)
     if not quantities or _is_warning(part, claim.text):
@@ -199,7 +199,7 @@ def _is_daily(text: str, quantity: Quantity) -> bool:
     return bool(_DAILY_BEFORE.search(before)) and not _TIMES.search(text)
 
 
-def _pills(claim: Sentence, strength: Quantity) -> float:
+def _pills(claim: Claim, strength: Quantity) -> float:
     """How many pills of this strength make a dose, as in "two 500 mg tablets"."""
     if strength.unit is None:
         return 1.0
@@ -213,7 +213,7 @@ def _pills(claim: Sentence, strength: Quantity) -> float:
     return 1.0
 
 
-def _doses_a_day(claim: Sentence, is_capped: bool) -> float:
+def _doses_a_day(claim: Claim, is_capped: bool) -> float:
     """From "three times a day" or "every 6 hours". A range of hours counts at its longest."""
     if times := _TIMES.search(claim.text):
         if times["word"]:

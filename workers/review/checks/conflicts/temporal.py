@@ -12,7 +12,7 @@ from remand.schemas.times import parse_time
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.conflicts.differences import find_difference, lacks, restates
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import MAX_SENTENCE, Sentence
+from remand.workers.review.document.sentences import MAX_SENTENCE, Claim, Passage
 from remand.workers.review.document.wording import likeness, terms
 
 _ABOUT_THE_PAST = re.compile(
@@ -70,7 +70,7 @@ def _moment(timestamp: str | None) -> float | None:
 
 
 def _among_sources(
-    document: Document, claim: Sentence, dates: list[float | None], asked: _Past
+    document: Document, claim: Claim, dates: list[float | None], asked: _Past
 ) -> Finding | None:
     passages = document.passages_about(claim)
     opposed = [p for p in passages if find_difference(claim, p)]
@@ -92,7 +92,7 @@ def _among_sources(
         )
     now = _moment(document.event.timestamp) or math.inf
 
-    def currency(passage: Sentence) -> float:
+    def currency(passage: Passage) -> float:
         return known[passage] if known[passage] <= now else -math.inf
 
     ours, theirs = (max(side, key=currency) for side in zip(*pairs, strict=True))
@@ -119,7 +119,7 @@ def _among_sources(
     return finding
 
 
-def _agrees(claim: Sentence, passage: Sentence) -> bool:
+def _agrees(claim: Claim, passage: Passage) -> bool:
     shares_a_value = not all(lacks(passage, quantity, claim) for quantity in claim.quantities)
     return claim.negated == passage.negated and (shares_a_value or not claim.quantities)
 
@@ -130,10 +130,13 @@ def _older_editions(document: Document) -> Iterator[Finding]:
         return
     now = document.event.timestamp
     latest_year = int(now[:4]) if now and _moment(now) else 9999
-    offered = cited + [(p, edition) for p in document.passages for edition in _editions(p.text)]
+    offered: list[tuple[Claim | Passage, Edition]] = [
+        *cited,
+        *((p, edition) for p in document.passages for edition in _editions(p.text)),
+    ]
     offered = [(s, edition) for s, edition in offered if edition[1][0] <= latest_year]
     newest = nlargest(_MAX_EDITIONS, offered, lambda o: (o[1], o[0].text[:MAX_SENTENCE]))
-    issuers = {s: set(_ISSUER.findall(s.text)) for s in {s for s, _ in cited + newest}}
+    issuers = {s: set(_ISSUER.findall(s.text)) for s in {s for s, _ in [*cited, *newest]}}
     asked, numbers = terms(document.query), _Past.of(document.query).numbers
     own = {(claim.candidate, edition[:2]) for claim, edition in cited}
     for claim, (scheme, number, written) in cited:
@@ -147,13 +150,13 @@ def _older_editions(document: Document) -> Iterator[Finding]:
             ours, theirs = issuers[claim], issuers[other]
             same_issuer = not ours or not theirs or ours & theirs
             if same_issuer and likeness(claim.frame, other.frame) >= _SAME_WORK:
-                is_candidate = other.path is not None
+                is_candidate = isinstance(other, Claim)
                 yield Finding(
                     type="temporal",
                     effect="demotes" if is_candidate else "flags",
                     claim=claim,
-                    others=[other] if is_candidate else [],
-                    evidence=[] if is_candidate else [other],
+                    others=[other] if isinstance(other, Claim) else [],
+                    evidence=[other] if isinstance(other, Passage) else [],
                     description=f'"{written}" is cited, though "{newer_written}" is newer.',
                     resolution="The newer edition holds.",
                     suggestion=f'Check the answer against "{newer_written}".',

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.checks.conflicts.differences import restates
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim
 
 
 def find(document: Document) -> Iterator[Finding]:
     if not document.settings.glossary:
         return
     # For each preferred term and each answer: the first claim to name it, and all names used.
-    uses: dict[str, dict[int | None, tuple[Sentence, set[str]]]] = {}
+    uses: dict[str, dict[int | None, tuple[Claim, set[str]]]] = {}
     for claim in document.claims:
         for preferred, names in document.glossary.names_in(claim.text).items():
             first = uses.setdefault(preferred, {}).setdefault(claim.candidate, (claim, set()))
@@ -35,7 +35,7 @@ def find(document: Document) -> Iterator[Finding]:
 
 
 def _against_sources(
-    document: Document, claim: Sentence, preferred: str, names: set[str]
+    document: Document, claim: Claim, preferred: str, names: set[str]
 ) -> Iterator[Finding]:
     for passage in document.passages_about(claim):
         theirs = document.glossary.names_in(passage.text).get(preferred)

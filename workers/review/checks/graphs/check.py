@@ -12,6 +12,7 @@ from remand.workers.review.checks.graphs.suspects import (
     suspect_pairs,
 )
 from remand.workers.review.document.document import Document
+from remand.workers.review.document.sentences import Passage
 
 if TYPE_CHECKING:
     from remand.workers.review.checks.graphs.comparer import GraphDiff
@@ -95,8 +96,8 @@ def _choose_pairs(context: Context) -> list[Pair]:
 def _finding(pair: Pair, diff: "GraphDiff | None") -> Finding | None:
     if diff is None:
         return _note(pair, "one claim could not be read.")
-    if pair.other.source is not None:
-        return _against_evidence(pair, diff)
+    if isinstance(pair.other, Passage):
+        return _against_evidence(pair, pair.other, diff)
     if all(difference.kind != "swap" for difference in diff.differences):
         return None
     first, second = sorted((pair.claim.text, pair.other.text))
@@ -109,12 +110,12 @@ def _finding(pair: Pair, diff: "GraphDiff | None") -> Finding | None:
     )
 
 
-def _against_evidence(pair: Pair, diff: "GraphDiff") -> Finding:
+def _against_evidence(pair: Pair, passage: Passage, diff: "GraphDiff") -> Finding:
     named = [difference for difference in diff.differences if difference.kind != "role"]
     if not named and diff.overlap == 1 and is_revoiced(pair.claim, pair.other):
         # The scorer may take the new order of words for a swap.
         cleared = _note(pair, "a claim is its evidence in the other voice.")
-        cleared.effect, cleared.evidence = "clears", [pair.other]
+        cleared.effect, cleared.evidence = "clears", [passage]
         return cleared
     if not named:
         return _note(pair, "there is no swap between a claim and its evidence.")
@@ -127,7 +128,7 @@ def _against_evidence(pair: Pair, diff: "GraphDiff") -> Finding:
         type="factual",
         effect="fails",
         claim=pair.claim,
-        evidence=[pair.other],
+        evidence=[passage],
         description=told,
         issue=told,
         resolution="The source holds.",

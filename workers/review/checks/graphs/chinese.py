@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from spacy.tokens import Doc, Token
 
+from remand.rules.text import vocabulary
 from remand.workers.review.checks.graphs.meaning import Node
 from remand.workers.review.checks.graphs.reading import Reading
 
@@ -14,7 +15,7 @@ _TEMPLATES = {
     **dict.fromkeys(("需", "需要", "须", "必须"), ("must", False)),
     **dict.fromkeys(("禁止", "严禁", "不得"), ("must", True)),
 }
-_NEGATIONS = {"不", "没", "没有", "未", "并未", "从未", "尚未", "勿"}
+_NEGATIONS = {*vocabulary.NEGATIONS.split(), "没有", "并未", "从未", "尚未"} - _TEMPLATES.keys()
 # Words that the segmenter must leave whole. A domain's terms are nouns, whatever the tagger says.
 WHOLE_WORDS = ("建议", "禁止", "严禁", "需", "需要", "需求", "必需", "无需", "必须", "服用", "收购")
 DOMAIN_TERMS = ("子痫前期", "阿司匹林", "布洛芬", "对乙酰氨基酚")

@@ -1,11 +1,11 @@
 """Picks the few pairs of sentences that are worth parsing, without parsing any."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence, SentenceIndex
+from remand.workers.review.document.sentences import Claim, Passage, Sentence, SentenceIndex
 from remand.workers.review.document.wording import HAN, likeness, term, words
 
 _PASSIVE = re.compile(r"\b\w+(?:ed|en|t|ld|wn|de|rn|un) (?:[a-z]+ )?by\b|被|由(?!于)|遭")
@@ -20,18 +20,20 @@ _MAX_COPIED_TERMS = 10
 class Pair(NamedTuple):
     """A claim, and the passage or rival's claim that has nearly all its words."""
 
-    claim: Sentence
-    other: Sentence
+    claim: Claim
+    other: Claim | Passage
     reordered: bool
 
 
-def suspect_pairs(claims: Iterable[Sentence], index: SentenceIndex) -> list[Pair]:
+def suspect_pairs(
+    claims: Iterable[Claim], index: SentenceIndex[Claim] | SentenceIndex[Passage]
+) -> list[Pair]:
     """Pairs whose words agree while their order, voice, polarity, modality or numbers don't."""
     pairs = []
     for claim in claims:
         if len(claim.rough_terms) < _FEWEST_TERMS or not _is_short(claim):
             continue
-        others = index.covering(claim.frame, _SAME_WORDS, limit=4)
+        others: Sequence[Claim | Passage] = index.covering(claim.frame, _SAME_WORDS, limit=4)
         judged = [(other, _is_reordered(claim, other)) for other in others]
         unlike = [Pair(claim, o, moved) for o, moved in judged if moved or _is_changed(claim, o)]
         # One passage that says it the claim's way is enough, whatever the others say.
@@ -56,7 +58,7 @@ def may_hide_a_swap(document: Document) -> bool:
     )
 
 
-def _most_terms(claim: Sentence) -> int:
+def _most_terms(claim: Claim) -> int:
     return _MAX_COPIED_TERMS * (2 if HAN.search(claim.text) else 1)
 
 
@@ -65,7 +67,7 @@ def _is_short(sentence: Sentence) -> bool:
     return len(sentence.text) < 10 * _MAX_WORDS and len(words(sentence.text)) <= most
 
 
-def _is_reordered(claim: Sentence, other: Sentence) -> bool:
+def _is_reordered(claim: Claim, other: Sentence) -> bool:
     """Whether two terms have changed sides, or have kept them while the voice has changed."""
     ours, theirs = _PASSIVE.search(claim.wording), _PASSIVE.search(other.wording)
     if ours and not theirs:
@@ -92,13 +94,13 @@ def _sequence(text: str) -> list[str]:
     return list(dict.fromkeys(filter(None, marked)))
 
 
-def is_revoiced(claim: Sentence, other: Sentence) -> bool:
+def is_revoiced(claim: Claim, other: Sentence) -> bool:
     """Whether they have the same terms, and just one of them is in the passive."""
     voices = {bool(_PASSIVE.search(sentence.wording)) for sentence in (claim, other)}
     return claim.frame == other.frame and len(voices) == 2
 
 
-def _is_changed(claim: Sentence, other: Sentence) -> bool:
+def _is_changed(claim: Claim, other: Sentence) -> bool:
     theirs = {quantity.value for quantity in other.quantities}
     return (
         claim.negated != other.negated

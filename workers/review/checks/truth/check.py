@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from remand.workers.review.checks.check import Context, Effect, Finding, Findings
 from remand.workers.review.checks.truth.source import TruthAnswer, TruthFault, TruthSources
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.sentences import Sentence
+from remand.workers.review.document.sentences import Claim
 
 _MAX_CLAIMS = 32
 
@@ -21,7 +21,7 @@ class _TruthCheck:
         return document.has_answer and document.settings.truth_source is not None
 
     async def _consult(
-        self, context: Context, claims: Sequence[Sentence], reason: str
+        self, context: Context, claims: Sequence[Claim], reason: str
     ) -> list[Finding]:
         """A finding for each claim, up to the limit. A refuted one fails for `reason`."""
         asked = claims[:_MAX_CLAIMS]
@@ -108,7 +108,7 @@ async def ask(
     return await truth.ask(document.settings.truth_source, question, hold_until)
 
 
-def _read(claim: Sentence, reply: TruthAnswer | BaseException, reason: str) -> Finding:
+def _read(claim: Claim, reply: TruthAnswer | BaseException, reason: str) -> Finding:
     if isinstance(reply, TruthFault):
         fault = _finding("undecided", claim, f"it could not be asked ({reply}).")
         return replace(fault, reason="truth_source_error")
@@ -124,7 +124,7 @@ def _read(claim: Sentence, reply: TruthAnswer | BaseException, reason: str) -> F
     )
 
 
-def _finding(effect: Effect, claim: Sentence, description: str) -> Finding:
+def _finding(effect: Effect, claim: Claim, description: str) -> Finding:
     return Finding(
         type="truth source", effect=effect, claim=claim, description=description, final=True
     )

@@ -1,13 +1,8 @@
-"""How one claim differs from its evidence, as numbers for the head and words for people."""
+"""How one claim's words differ from its evidence, as numbers for the head and text for people."""
 
-import re
-from dataclasses import dataclass, field
 from itertools import pairwise
 
-from remand.rules.text.quantities import Quantity
-from remand.workers.review.document.passages import Passage
-from remand.workers.review.document.statements import Statement
-from remand.workers.review.document.terms import (
+from remand.rules.text.words import (
     ABSOLUTES,
     ANTONYMS,
     BREAK,
@@ -16,47 +11,22 @@ from remand.workers.review.document.terms import (
     SYNONYMS,
     is_character,
     is_content,
+    is_identifier,
     scope,
     term_of,
-    terms_of,
 )
-from remand.workers.review.scoring.lexical.figures import Mention, dimension, is_derived, mentions
-from remand.workers.review.scoring.lexical.index import SourceIndex, keys_of
+from remand.workers.review.document.index import EvidenceIndex
+from remand.workers.review.document.segments import keys_of
+from remand.workers.review.document.sentences import Passage
+from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 
 _NEGATIONS = frozenset({NEGATION})
-_QUANTITY_FEATURES = (
-    "new_numbers",
-    "new_counts",
-    "far_numbers",
-    "moved_numbers",
-    "other_numbers",
-    "derived",
-)
-_PERMITS_WITHIN = re.compile(r"(?:^Yes,|\b(?:can|may)\b(?!'t| not))[^.;]{0,80} within $")
 _SPEAKER = frozenset({"_i", "_my", "_me", "_我"})
-_ANSWER = re.compile(r"(?:yes|no|是的|不是|不行|不可以|不能|可以)\s*[,，]\s*", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class ClaimFeatures:
-    """`conflicts` and `gaps` say in words what is contradicted and what is missing.
-
-    `hypothesis` is the claim for the encoder, with quantities spelt as the sources spell them.
-    """
-
-    hypothesis: str
-    features: dict[str, float] = field(default_factory=dict)
-    new_terms: list[str] = field(default_factory=list)
-    ranked: list[int] = field(default_factory=list)
-    evidence: list[Passage] = field(default_factory=list)
-    conflicts: list[str] = field(default_factory=list)
-    gaps: list[str] = field(default_factory=list)
-
-
-def compare(
-    statement: Statement, words: list[str | Quantity], index: SourceIndex, query: list[str]
-) -> ClaimFeatures:
-    return _Comparer(statement, words, index, query).result
+def compare_words(result: ClaimFeatures, index: EvidenceIndex) -> None:
+    """Add the features of the claim's wording. Those of its values must be there already."""
+    _Comparer(result, index)
 
 
 def _weight(term: str) -> float:
@@ -64,103 +34,29 @@ def _weight(term: str) -> float:
 
 
 class _Comparer:
-    def __init__(
-        self,
-        statement: Statement,
-        words: list[str | Quantity],
-        index: SourceIndex,
-        query: list[str],
-    ) -> None:
-        self.text, self.words, self.index, self.asked = statement.plain, words, index, set(query)
-        self.terms = terms_of(words)
-        self.result = ClaimFeatures(statement.plain)
-        self.features = self.result.features
-        # The "no" of "No, it takes a week" answers the question, and negates nothing here.
-        if _ANSWER.match(self.text):
-            self.terms[: self.terms.index(BREAK)] = ["_yes"] * self.terms.index(BREAK)
-        self._match_quantities()
-        hints = keys_of(query) + [dimension(w) for w in words if isinstance(w, Quantity)]
-        hints += map(term_of, statement.label.split())
-        self.result.ranked = index.search(keys_of(self.terms), hints, 4)
-        self.near = [index.passages[n] for n in self.result.ranked[:3]]
-        self.near_terms = set().union(*(passage.terms for passage in self.near))
+    def __init__(self, result: ClaimFeatures, index: EvidenceIndex) -> None:
+        self.result, self.features, self.index = result, result.features, index
+        self.text, self.words, self.terms = result.text, result.words, result.terms
+        self.near, self.explained = result.near, result.explained
+        self.near_terms = set().union(*(passage.segment.terms for passage in self.near))
         self.content = [n for n, term in enumerate(self.terms) if is_content(term)]
         self._choose_evidence()
-        self._fields()
         self._new_words()
         self._coverage()
-        self._quantities()
         self._polarity()
         self._alignment()
         self._close_edits()
-        if statement.label:
-            self.result.hypothesis = f"{statement.label}: {self.result.hypothesis}"
-
-    def _match_quantities(self) -> None:
-        """Give each quantity the term of the figure that bears it out."""
-        self.features["rounded"] = 0
-        written = set(self.terms)
-        for n, word in reversed(list(enumerate(self.words))):
-            if not isinstance(word, Quantity):
-                continue
-            if figure := self.index.figures.equal(word):
-                text = self.result.hypothesis
-                spellings = figure.written, text[word.start : word.end]
-                # A bare number may be the start of a range, whose unit comes later.
-                is_whole = (word.unit or word.kind == "time") and not any(
-                    map(str.isdigit, spellings)
-                )
-                if is_whole and spellings[0].isascii() >= spellings[1].isascii():
-                    self.result.hypothesis = text[: word.start] + figure.written + text[word.end :]
-                # What holds for 30 days may be done within them, which small encoders don't accept.
-                if figure.lasts and _PERMITS_WITHIN.search(text, 0, word.start):
-                    before, after = text[: word.start], self.result.hypothesis[word.start :]
-                    self.result.hypothesis = f"{before.removesuffix('within ')}for {after}"
-            elif figure := self.index.figures.implying(word, self.text[: word.start][-16:]):
-                # In "room 12 costs $12", the source's 12 is the room and can't be the price too.
-                if word.unit and figure.term.endswith(" number") and figure.term in written:
-                    continue
-                self.terms[n] = figure.term
-                self.features["rounded"] += 1
 
     def _choose_evidence(self) -> None:
-        left = {self.terms[n] for n in self.content}
+        left, is_first = {self.terms[n] for n in self.content}, True
         for passage in self.near:
-            if not self.result.evidence or len(left.intersection(passage.terms)) > 1:
+            # Repeating an earlier reply is no invention, but that reply proves nothing.
+            if passage.piece.role != "assistant" and (
+                is_first or len(left.intersection(passage.segment.terms)) > 1
+            ):
                 self.result.evidence.append(passage)
-                left.difference_update(passage.terms)
-
-    def _fields(self) -> None:
-        features, result = self.features, self.result
-        self.explained: set[str] = set()
-        counts = dict.fromkeys(("flag_wrong", "flag_null", "flag_maybe", "flag_right"), 0.0)
-        in_prose = 0
-        for flag, agrees, is_sure in self.index.flags.mentions(self.text, self.terms):
-            self.explained.update(flag.subject)
-            is_backed = self.index.prose_terms.issuperset(flag.subject)
-            if agrees:
-                counts["flag_right"] += 1
-            elif is_sure or not (is_backed or len(flag.subject) > 1):
-                counts["flag_null" if agrees is None else "flag_wrong"] += 1
-                in_prose += is_backed
-                result.evidence.insert(0, flag.passage)
-                if agrees is None:
-                    result.gaps.append(f"the source leaves “{flag.passage.text}” empty")
-                else:
-                    result.conflicts.append(f"the source's “{flag.passage.text}” says otherwise")
-            else:
-                counts["flag_maybe"] += 1
-        features.update(counts, flag_in_prose=in_prose, records=self.index.has_records)
-        hours = self.index.timetable.check(self.text)
-        features.update(hours_right=hours.right, hours_wrong=min(hours.wrong_times, 2))
-        features["days_wrong"] = min(hours.wrong_days, 2)
-        if (hours.wrong_times or hours.wrong_days) and self.index.timetable.passage:
-            result.conflicts.append("the source lists other opening hours")
-            result.evidence.insert(0, self.index.timetable.passage)
-        elif hours.right:
-            self.explained.update(
-                term for term in self.terms if term.endswith((" s", " time", "day"))
-            )
+                left.difference_update(passage.segment.terms)
+                is_first = False
 
     def _newness(self, n: int) -> float:
         """From 0 for a term that the sources have to 1 for one with no trace in them."""
@@ -177,6 +73,13 @@ class _Comparer:
             return 0.2
         return 0.4 if term[0] != "#" and index.has_relative(term) else 1
 
+    def _was_said(self, n: int) -> bool:
+        terms = self.terms
+        if not is_character(terms[n]):
+            return terms[n] in self.index.said_terms
+        pairs = (" ".join(terms[m : m + 2]) for m in (n - 1, n) if 0 <= m < len(terms) - 1)
+        return any(map(self.index.was_said, pairs))
+
     def _new_words(self) -> None:
         size = new = asked = run = longest = clause = worst = names = far_names = 0.0
         previous = 0
@@ -185,7 +88,7 @@ class _Comparer:
             term, word, newness = self.terms[n], self.words[n], self._newness(n)
             weight = _weight(term)
             size += weight
-            if newness and term in self.asked:
+            if newness and self._was_said(n):
                 asked, newness = asked + weight * newness, 0
             if BREAK in self.terms[previous:n] or "_and" in self.terms[previous:n]:
                 clause = 0
@@ -193,7 +96,7 @@ class _Comparer:
             new, clause = new + weight * newness, clause + weight * newness
             run = run + weight * newness if newness else 0
             longest, worst = max(longest, run), max(worst, clause)
-            if not isinstance(word, str):
+            if not isinstance(word, str) or is_identifier(term):
                 continue
             is_name = word[0].isupper() and (
                 word[1:2].isupper() or (n and self.terms[n - 1] != BREAK)
@@ -202,7 +105,7 @@ class _Comparer:
                 self.result.new_terms.append(term)
                 names += bool(is_name)
                 shown += [word] * (not is_character(term))
-            elif is_name and term not in self.near_terms and term not in self.asked:
+            elif is_name and term not in self.near_terms and term not in self.index.said_terms:
                 far_names += 1
         if shown:
             self.result.gaps.append(f"no source has {', '.join(f'“{w}”' for w in shown[:5])}")
@@ -225,7 +128,7 @@ class _Comparer:
     def _coverage(self) -> None:
         left = [self.terms[n] for n in self.content]
         for name, passages in (("outside_best", self.near[:1]), ("outside_near", self.near[1:])):
-            held = set().union(*(passage.terms for passage in passages))
+            held = set().union(*(passage.segment.terms for passage in passages))
             left = [term for term in left if term not in held]
             self.features[name] = sum(map(_weight, left)) / self.size
         self.features["scattered"] = sum(_weight(t) for t in left if t in self.index.terms)
@@ -234,10 +137,10 @@ class _Comparer:
         ]
         missing = sum(not self.index.has(pair) for pair in pairs)
         self.features["new_pairs"] = missing / len(pairs) if pairs else self.features["new_share"]
-        own = [self.terms[n] for n in self.content]
+        own = [self.terms[n] for n in self.content if self.terms[n] not in self.explained]
         close: set[tuple[str, str]] = set()
         for passage in self.near:
-            given = passage.content
+            given = passage.segment.content
             for gap in (1, 2, 3):
                 close.update(zip(given, given[gap:], strict=False))
         links = [(a, b) in close or (b, a) in close for a, b in pairwise(own)]
@@ -247,50 +150,12 @@ class _Comparer:
             k and not link for k, link in zip(known, links, strict=True)
         )
 
-    def _quantities(self) -> None:
-        counts = dict.fromkeys(_QUANTITY_FEATURES, 0)
-        given: list[Mention] | None = None
-        for claimed in mentions(self.text, self.words, self.terms):
-            quantity, term = claimed.quantity, claimed.term
-            if term in self.explained or self._is_rate(claimed.written):
-                continue
-            if given is None:
-                given = [m for p in self.near for m in self.index.mentions(p)]
-            rival = claimed.rival(other for other in given if other.term not in self.terms)
-            if term in self.index.terms:
-                # The figure is there, but another stands in this one's place.
-                own = max((claimed.fit(m) for m in given if m.term == term), default=-1)
-                counts["far_numbers"] += own < 0
-                if rival and claimed.fit(rival) > max(own, 0):
-                    counts["moved_numbers"] += 1
-                    self.result.conflicts.append(claimed.clash(rival))
-            elif is_derived(quantity, [m.quantity for m in given]) or (
-                term in self.asked and not rival
-            ):
-                counts["derived"] += 1
-            elif rival:
-                counts["other_numbers"] += 1
-                self.result.conflicts.insert(0, claimed.clash(rival))
-            else:
-                # A small count is often of things that the source lists.
-                is_count = quantity.kind == "number" and not quantity.unit and quantity.value < 10
-                counts["new_counts" if is_count else "new_numbers"] += 1
-                self.result.gaps.insert(0, f"no source gives {claimed.written}")
-        counts["new_numbers"] += counts["other_numbers"]
-        self.features.update(counts)
-
-    def _is_rate(self, written: str) -> bool:
-        """Chinese says both 一天 and 每天 for "a day"."""
-        return written[0] == "一" and any(
-            f"每{written[1:]}" in p.text.replace("每日", "每天") for p in self.near
-        )
-
     def _polarity(self) -> None:
-        own, best = set(self.terms), self.near[0].terms if self.near else []
+        own, best = set(self.terms), self.near[0].segment.terms if self.near else []
         denied = scope(self.terms, _NEGATIONS, 2) - self.explained
-        denied_near = {term for p in self.near for term in scope(p.terms, _NEGATIONS, 4)}
+        denied_near = {term for p in self.near for term in scope(p.segment.terms, _NEGATIONS, 4)}
         added = bool(denied & self.near_terms) and own.isdisjoint(denied_near)
-        is_prose = bool(self.near) and not self.near[0].is_field
+        is_prose = bool(self.near) and not self.near[0].segment.is_field
         dropped = is_prose and NEGATION not in own and self._dropped(best, _NEGATIONS)
         hedged = own.isdisjoint(HEDGES) and self._dropped(best, HEDGES)
         opposed = [
@@ -325,7 +190,7 @@ class _Comparer:
         names = {term_of(w) for w in self.words[1:] if isinstance(w, str) and w[0].isupper()}
         slots: dict[tuple[str, str], set[str]] = {s: set() for s in zip(own, own[2:], strict=False)}
         for passage in self.near:
-            given = ["^", *passage.content, "$"]
+            given = ["^", *passage.segment.content, "$"]
             for before, term, after in zip(given, given[1:], given[2:], strict=False):
                 if (before, after) in slots:
                     slots[before, after].add(term)
@@ -334,13 +199,15 @@ class _Comparer:
             if others and term not in others and others.isdisjoint(SYNONYMS.get(term, ())):
                 swaps += 1
                 name_swaps += term in names
-        best = self.near[0].content if self.near else []
+        best = self.near[0].segment.content if self.near else []
         places = [best.index(term) for term in own if best.count(term) == 1]
         self.features.update(
             swaps=swaps,
             name_swaps=name_swaps,
             reordered=sum(a > b for a, b in pairwise(places)),
-            verbatim=any(self._is_copied_from(p) for p in self.near if p.content == own[1:-1]),
+            verbatim=any(
+                self._is_copied_from(p) for p in self.near if p.segment.content == own[1:-1]
+            ),
         )
 
     def _close_edits(self) -> None:
@@ -355,8 +222,21 @@ class _Comparer:
             close_hedge=closeness * features["hedge_dropped"],
             close_name=closeness * bool(features["name_swaps"]),
         )
+        differs = features["other_numbers"] >= 1 or flipped >= 1 or features["hedge_dropped"] >= 1
+        features["sole_difference"] = differs and self._restates_a_passage()
+
+    def _restates_a_passage(self) -> bool:
+        """Whether the claim has a passage's words, but for one figure or one opposite."""
+        segment, own = self.near[0].segment, {self.terms[n] for n in self.content}
+        added, left_out = own - set(segment.terms), set(segment.content) - own - HEDGES
+        if self.features["other_numbers"]:
+            return len(added) == 1 == self.features["new_numbers"] and len(left_out) <= 2 + len(own)
+        # Anything else in the passage might be what its "not" or "may" is about.
+        return len(added) == self.features["opposite"] >= len(left_out) and not segment.is_field
 
     def _is_copied_from(self, passage: Passage) -> bool:
         """Whether the claim is the whole passage, term for term."""
-        given, own = ([t for t in terms if t != BREAK] for terms in (passage.terms, self.terms))
+        given, own = (
+            [t for t in terms if t != BREAK] for terms in (passage.segment.terms, self.terms)
+        )
         return given == [t for t in own if t != "_yes"]

@@ -1,161 +1,302 @@
-"""The quantities in the sources, and which of them bears out a claimed one."""
+"""A claim's figures, dates and identifiers against those of the evidence."""
 
+import math
 import re
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from difflib import get_close_matches
+from itertools import pairwise
+
+from propcache.api import cached_property
 
 from remand.rules.text.quantities import Quantity, date_parts
-from remand.workers.review.document.terms import is_content, quantity_term
+from remand.rules.text.relative_dates import RelativeDay, find_relative_days
+from remand.rules.text.words import NEGATION, is_identifier, split_words, terms_of
+from remand.workers.review.document.derivation import NOT_DERIVED, coincidence
+from remand.workers.review.document.document import Document
+from remand.workers.review.document.figures import Figure, Mention, dimension, is_rough, mentions
+from remand.workers.review.document.index import SAID
+from remand.workers.review.document.turn import as_date
+from remand.workers.review.models.ngrams import chance_of
+from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 
-_AT_LEAST = re.compile(r"(?:over|more than|at least|above|超过|逾|至少) ?$")
-_AT_MOST = re.compile(r"(?:under|less than|fewer than|nearly|almost|below|近|不到) ?$")
-_ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|some|~|约|大概) ?$")
-_SECONDS_A_MONTH = 30.4 * 86400
-_MAX_TERMS_SUMMED = 12
+_COUNTED = """
+values_right rounded said_values said_against derived by_chance new_ids near_ids new_numbers
+new_amounts new_moments new_spans new_counts far_numbers moved_numbers other_numbers wrong_day
+derived_unsaid derived_in_place swapped wrong_comparison not_looked_up wrong_total
+"""
+_PERMITS_WITHIN = re.compile(r"(?:^Yes,|\b(?:can|may)\b(?!'t| not))[^.;]{0,80} (within) $")
+# A value that only shows a format is none of the agent's claims.
+_FOR_EXAMPLE = re.compile(
+    r"(?:\be\.g\.|\bfor example|\b(?:looks?|format) like|例如|比如)[^)）;；]{0,24}$"
+)
+_TOTAL = re.compile(r"total|sum\b|together|in all\b|[共总]|合计", re.IGNORECASE)
+_COMPARES = re.compile(
+    r"[^.;。；]{0,16}(?:\b(?:is|are|was)|[,，])[^.;,。；，]{0,12}?"
+    r"(?:(?P<above>above|over|(?:more|higher) than|exceeds|超过|超出|高于)"
+    r"|(?P<below>below|under|(?:less|lower) than|低于|少于))(?: the| your| our|了)? ?"
+)
+_SURELY_DERIVED = 0.45
+# Each costs about a millisecond.
+_MAX_DERIVED = 200
 
 
-class Figure(NamedTuple):
-    """A quantity in a source: its term, and the words that it is written in.
+class FigureReader:
+    """First `match` each claim of an answer, then `derive`, and then `settle` each.
 
-    `lasts` marks a time that something holds for, as in "valid for 30 days".
+    A figure that the evidence lacks may follow from those that the answer's other claims give.
     """
 
-    term: str
-    written: str
-    lasts: bool
+    def __init__(self, document: Document) -> None:
+        self._document, self._values = document, document.values
+        self._shown: list[tuple[int, Quantity]] = []
+        self._states: dict[int, dict[int, str]] = {}
+        self._chances: dict[tuple[int, int], float] = {}
+        self._derived = 0
 
+    def match(self, number: int, result: ClaimFeatures) -> None:
+        """Give each value the term of the one that bears it out."""
+        result.features.update(dict.fromkeys(_COUNTED.split(), 0.0))
+        states = self._states[number] = {}
+        written = set(result.terms)
+        for n, word in enumerate(result.words):
+            if isinstance(word, str):
+                if is_identifier(result.terms[n]):
+                    self._match_identifier(result, n, word)
+                continue
+            found = self._values.match(word, result.text)
+            figure = found.figure if found else None
+            # In "room 12 costs $12", the source's 12 is the room and can't be the price too.
+            is_taken = (
+                figure and word.unit and figure.term.endswith(" number") and figure.term in written
+            )
+            states[n] = found.how if found and not is_taken else "new"
+            if states[n] != "new":
+                self._shown.append((number, word))
+                result.features["rounded"] += states[n] == "vaguer"
+                if figure:
+                    result.terms[n] = figure.term
+                    _respell(result, word, figure, is_equal=states[n] == "given")
+                else:
+                    result.explained.add(result.terms[n])
+        for named in find_relative_days(result.text, self._document.turn.today):
+            self._match_day(result, named)
 
-class Mention(NamedTuple):
-    """A quantity in a sentence, with the content terms around it."""
+    def derive(self, number: int, result: ClaimFeatures) -> None:
+        """Try to compute each figure that is still new. One may follow from a later claim's."""
+        near = [m.quantity for passage in result.near for m in passage.segment.mentions]
+        for n, state in self._states[number].items():
+            quantity, known = result.words[n], self._chances.get((number, n), NOT_DERIVED)
+            if (
+                state != "new"
+                or isinstance(quantity, str)
+                or known < 0.2
+                or self._derived >= _MAX_DERIVED
+            ):
+                continue
+            self._derived += 1
+            others = [(m, q) for m, q in self._shown if q is not quantity]
+            shown = [q for m, q in others if m <= number][-12:] + [
+                q for m, q in others if m > number
+            ][:6]
+            rough = is_rough(result.text[: quantity.start][-16:].lower())
+            chance = coincidence(quantity, self._values.operands(shown, near), rough)
+            self._chances[number, n] = min(chance, known)
+            if chance < _SURELY_DERIVED <= known:
+                self._shown.append((number, quantity))
+                self._shown.sort(key=lambda entry: (entry[0], entry[1].start))
 
-    quantity: Quantity
-    term: str
-    written: str
-    around: dict[str, float]
+    def settle(self, number: int, result: ClaimFeatures) -> None:
+        features, given = result.features, [m for p in result.near for m in p.segment.mentions]
+        facts = [m for p in result.near if p.piece.role not in SAID for m in p.segment.mentions]
+        found = mentions(result.text, result.words, result.terms)
+        stated = {abs(claimed.quantity.amount or claimed.quantity.value) for claimed in found}
+        unstated = [
+            m
+            for m in facts
+            if m.term not in result.terms
+            and abs(m.quantity.amount or m.quantity.value) not in stated
+        ]
+        for claimed, (n, state) in zip(found, self._states[number].items(), strict=True):
+            is_example = state == "new" and _FOR_EXAMPLE.search(
+                result.text, 0, claimed.quantity.start
+            )
+            if claimed.term in result.explained or is_example or _is_rate(claimed.written, result):
+                continue
+            other = claimed.counterpart(unstated)
+            if state == "said":
+                features[
+                    "said_against" if other and claimed.fit(other) >= 0.5 else "said_values"
+                ] += 1
+            elif state == "new":
+                chance = self._chances.get((number, n), NOT_DERIVED)
+                _settle_new(result, claimed, other, chance)
+                if (
+                    chance > 0.3
+                    and _TOTAL.search(result.text)
+                    and claimed.quantity.kind == "number"
+                ):
+                    features["wrong_total"] += self._is_near_a_total(claimed.quantity, number)
+            else:
+                own = max((claimed.fit(m) for m in given if m.term == claimed.term), default=-1)
+                features["far_numbers" if own < 0 else "values_right"] += 1
+                # The figure is there, but another stands in this one's place.
+                if other and claimed.fit(other) > max(own, 0) and claimed.quantity.amount < 1e6:
+                    features["moved_numbers"] += 1
+                    result.conflicts.append(claimed.difference(other))
+        for first, second in pairwise(found):
+            if (
+                dimension(first.quantity) == dimension(second.quantity)
+                and first.term != second.term
+            ):
+                _compare_neighbours(result, first, second, facts)
 
-    def fit(self, other: "Mention") -> float:
-        """How much of their surroundings two mentions share."""
-        return sum(min(near, other.around.get(term, 0)) for term, near in self.around.items())
+    def _is_near_a_total(self, claimed: Quantity, number: int) -> bool:
+        """A slip in adding up lands near the sum of a list, or of the figures shown before it."""
+        shown = [
+            abs(q.amount)
+            for m, q in self._shown
+            if m <= number and q.unit == claimed.unit and q is not claimed
+        ]
+        totals = [*self._values.operands([], []).totals, *[sum(shown)] * (len(shown) > 1)]
+        return any(0.01 < abs(total - claimed.amount) < 0.15 * total for total in totals)
 
-    def rival(self, others: Iterable["Mention"]) -> "Mention | None":
-        """The quantity that this one most likely stands in for."""
-        kind = dimension(self.quantity)
-        alike = [other for other in others if dimension(other.quantity) == kind]
-        best = max(alike, key=self.fit, default=None)
-        # Bare numbers count all sorts of things, so only their neighbours can tie them.
-        return best if best and (kind != "#number" or self.fit(best) >= 0.5) else None
-
-    def clash(self, rival: "Mention") -> str:
-        return f"it says {self.written} where the source says {rival.written}"
-
-
-def mentions(text: str, words: list[str | Quantity], terms: list[str]) -> list[Mention]:
-    found = []
-    for n, word in enumerate(words):
-        if isinstance(word, Quantity):
-            around: dict[str, float] = {}
-            for side in (terms[max(n - 12, 0) : n][::-1], terms[n + 1 : n + 13]):
-                near = 1.0
-                for term in side:
-                    if is_content(term) and term[0] != "#":
-                        around[term] = max(near, around.get(term, 0))
-                    near *= 0.9 if term[0] == "_" else 0.5 if term[0] in ",#" else 0.8
-            found.append(Mention(word, terms[n], text[word.start : word.end], around))
-    return found
-
-
-def dimension(quantity: Quantity) -> str:
-    """What a quantity measures. Two of one dimension can contradict each other."""
-    if not quantity.unit and quantity.end - quantity.start == 4 and 1500 <= quantity.value <= 2100:
-        return "#date"
-    return "#s" if quantity.unit == "month" else f"#{quantity.unit or quantity.kind}"
-
-
-class Figures:
-    """Add every quantity, then look them up."""
-
-    def __init__(self) -> None:
-        self._exact: dict[str, Figure] = {}
-        self._vaguer: dict[str, Figure] = {}
-        self._by_size: defaultdict[str, list[tuple[float, Figure]]] = defaultdict(list)
-        self._sorted = False
-
-    def add(self, quantity: Quantity, text: str) -> None:
-        lasts = quantity.unit in ("s", "month") and text.endswith(" for ", 0, quantity.start)
-        figure = Figure(quantity_term(quantity), text[quantity.start : quantity.end], lasts)
-        if figure.term in self._exact:
+    def _match_identifier(self, result: ClaimFeatures, n: int, written: str) -> None:
+        if found := self._values.match_identifier(written):
+            result.features["said_values" if found.how == "said" else "values_right"] += 1
+            result.explained.add(result.terms[n])
             return
-        self._exact[figure.term] = figure
-        vaguer = []
-        if quantity.kind == "date":
-            year, month, day = date_parts(quantity)
-            vaguer += [f"#{year} number", f"#{day} number", f"#{month * 100} date"]
-            vaguer += [f"#{year * 10000 + month * 100} date", f"#{month * 100 + day} date"]
-        elif quantity.kind == "number":
-            vaguer.append(f"#{abs(quantity.amount):.15g} number")
-            self._by_size[dimension(quantity)].append((_size(quantity), figure))
-        for term in vaguer:
-            self._vaguer.setdefault(term, figure)
+        if _FOR_EXAMPLE.search(result.text, 0, result.text.find(written)):
+            return
+        if len(written) < 4:
+            result.features["new_counts"] += 1
+            return
+        result.features["new_ids"] += 1
+        term, index = result.terms[n], self._document.index
+        known = (
+            t for t in (*index.terms, *index.said_terms) if t[0] == "@" and len(t) == len(term)
+        )
+        if self._derived < _MAX_DERIVED:
+            self._derived += 1
+            result.features["near_ids"] += bool(
+                get_close_matches(term, sorted(known)[:300], 1, 0.5)
+            )
+        result.gaps.insert(0, f"no source has {written}")
 
-    def equal(self, claimed: Quantity) -> Figure | None:
-        return self._exact.get(quantity_term(claimed))
+    def _match_day(self, result: ClaimFeatures, named: RelativeDay) -> None:
+        """A day such as "tomorrow" stands for its date."""
+        written, today = result.text[named.start : named.end], self._document.turn.today
+        terms = terms_of(split_words(written))
+        stated = [w for w in result.words if isinstance(w, Quantity) and w.kind == "date"]
+        dates = [date_parts(w) for w in stated if max(w.start - named.end, named.start - w.end) < 7]
+        days = [
+            as_date(year or (today.year if today else 0), month, day) for year, month, day in dates
+        ]
+        if len(days) == 1 and days[0] and (named.weekday is not None or named.days):
+            is_right = days[0] in named.days or days[0].weekday() == named.weekday
+            result.explained.update(terms * is_right)
+            result.features["wrong_day"] += not is_right and named.weekday is not None
+            return
+        figure = next(filter(None, map(self._values.day_given, named.days)), None)
+        index = self._document.index
+        if figure:
+            result.explained.update(terms)
+            if named.days[0] != today:
+                result.features["values_right"] += 1
+                result.respellings.append((named.end, named.end, f" ({figure.written})"))
+        elif named.days and not stated and not index.was_said(terms[0]) and self._has_dated_results:
+            result.features["wrong_day"] += 1
+            result.conflicts.append(f"no date in the sources is {written}")
 
-    def implying(self, claimed: Quantity, before: str) -> Figure | None:
-        """A figure of which the claimed one is a vaguer form. `before` is the text up to it."""
-        if figure := self._vaguer.get(quantity_term(claimed)):
-            return figure
-        if claimed.kind == "date":
-            # The year is often given apart from the day.
-            year, month, day = date_parts(claimed)
-            has_year = f"#{year} number" in self._exact or f"#{year} number" in self._vaguer
-            return self._exact.get(f"#{month * 100 + day} date") if has_year else None
-        if claimed.kind == "time":
-            return None
-        return self._exact.get(f"#{claimed.amount:.15g} number") or self._rounded(claimed, before)
-
-    def _rounded(self, claimed: Quantity, before: str) -> Figure | None:
-        if not self._sorted:
-            for figures in self._by_size.values():
-                figures.sort()
-            self._sorted = True
-        size, before = _size(claimed), before.lower()
-        below = above = 0.0
-        if _AT_LEAST.search(before):
-            above = 0.25
-        elif _AT_MOST.search(before):
-            below = 0.15
-        elif _ROUGHLY.search(before):
-            below = above = 0.08
-        elif claimed.value and (claimed.step >= 1e5 or claimed.amount % 1):
-            below = above = min(claimed.step / 2 / abs(claimed.value), 0.04)
-        elif claimed.unit == "month":
-            below = above = 0.015
-        figures = self._by_size.get(dimension(claimed), [])
-        if dimension(claimed) == "#date":
-            return None
-        first = bisect_left(figures, size * (1 - below), key=lambda entry: entry[0])
-        last = bisect_right(figures, size * (1 + above), key=lambda entry: entry[0])
-        return figures[first][1] if first < last else None
+    @cached_property
+    def _has_dated_results(self) -> bool:
+        results = (known for piece, known in self._document.evidence if piece.role == "result")
+        return any(term.endswith(" date") for known in results for term in known.terms)
 
 
-def is_derived(claimed: Quantity, given: list[Quantity]) -> bool:
-    """Whether the claimed amount is the sum, difference or product of two given ones."""
-    if claimed.kind != "number" or claimed.amount < 3:
-        return False
-    numbers = [q for q in given if q.kind == "number"][:_MAX_TERMS_SUMMED]
-    for n, first in enumerate(numbers):
-        for second in numbers[:n]:
-            results = []
-            if first.unit == second.unit == claimed.unit:
-                results = [first.value + second.value, abs(first.value - second.value)]
-            elif claimed.unit and {first.unit, second.unit} == {claimed.unit, None}:
-                results = [first.value * second.value]
-            if any(abs(result - claimed.value) < 1e-6 for result in results):
-                return True
-    return False
+def _settle_new(
+    result: ClaimFeatures, claimed: Mention, other: Mention | None, chance: float
+) -> None:
+    quantity, features = claimed.quantity, result.features
+    # A sum that can't be retraced may still be right. A figure that was looked up must be there.
+    computed = (
+        0.0
+        if result.claim.label and not _TOTAL.search(result.claim.label)
+        else chance_of("computed", result.text)
+    )
+    is_count = quantity.kind == "number" and not quantity.unit and quantity.value in range(13)
+    if not is_count and quantity.unit not in ("s", "month"):
+        features["not_looked_up"] = max(
+            features["not_looked_up"], (1 - computed) * min(2 * chance, 1)
+        )
+    if chance < NOT_DERIVED:
+        features["derived_unsaid"] += 1 - computed
+        features["derived_in_place"] += bool(other and claimed.fit(other) >= 1.2)
+        if chance < _SURELY_DERIVED / (1 if computed > 0.5 else 2):
+            result.computed.append(claimed.written)
+    if chance < _SURELY_DERIVED:
+        features["derived"] += 1
+        features["by_chance"] += max(chance - 0.15, 0)
+        result.explained.add(claimed.term)
+        return
+    # A small count is often of things that the source lists, and advice is full of minutes.
+    if is_count:
+        features["new_counts"] += 1
+    elif chance < NOT_DERIVED:
+        features["by_chance"] += chance
+    else:
+        amount = "new_spans" if quantity.unit in ("s", "month") else "new_amounts"
+        features[amount if quantity.kind == "number" else "new_moments"] += 1
+        features["new_numbers"] += 1
+    if other:
+        features["other_numbers"] += chance
+        result.conflicts.insert(0, claimed.difference(other))
+    else:
+        result.gaps.insert(0, f"no source gives {claimed.written}")
 
 
-def _size(quantity: Quantity) -> float:
-    return quantity.value * (_SECONDS_A_MONTH if quantity.unit == "month" else 1)
+def _compare_neighbours(
+    result: ClaimFeatures, first: Mention, second: Mention, facts: list[Mention]
+) -> None:
+    """Two like figures may have changed places, or be said to compare as they don't."""
+    between = result.text[first.quantity.end : second.quantity.start]
+    if (said := _COMPARES.fullmatch(between)) and NEGATION not in terms_of(split_words(between)):
+        if bool(said["above"]) != (first.quantity.value > second.quantity.value):
+            result.features["wrong_comparison"] += 1
+            result.conflicts.insert(
+                0, f"{first.written} is not {said['above'] or said['below']} {second.written}"
+            )
+        return
+
+    def fit(claimed: Mention, term: str) -> float:
+        return max((claimed.fit(m) for m in facts if m.term == term), default=math.nan)
+
+    if fit(first, second.term) > fit(first, first.term) and fit(second, first.term) > fit(
+        second, second.term
+    ):
+        result.features["swapped"] += 1
+        result.conflicts.insert(0, f"{first.written} and {second.written} have changed places")
+
+
+def _respell(result: ClaimFeatures, claimed: Quantity, figure: Figure, is_equal: bool) -> None:
+    """Small encoders don't know that $1.5 million is $1,500,000, or that 14:00 is 2 pm."""
+    spellings = figure.written, result.text[claimed.start : claimed.end]
+    # A bare number may be the start of a range, whose unit comes later.
+    is_whole = (
+        not any(map(str.isdigit, spellings)) and spellings[0].isascii() >= spellings[1].isascii()
+    )
+    is_day = claimed.kind == "date" and claimed.value % 100 and figure.term.endswith(" date")
+    if is_whole and ((is_equal and claimed.unit) or claimed.kind == "time" or is_day):
+        result.respellings.append((claimed.start, claimed.end, figure.written))
+    # What holds for 30 days may be done within them.
+    if (
+        is_equal
+        and figure.lasts
+        and (within := _PERMITS_WITHIN.search(result.text, 0, claimed.start))
+    ):
+        result.respellings.append((*within.span(1), "for"))
+
+
+def _is_rate(written: str, result: ClaimFeatures) -> bool:
+    """Chinese says both 一天 and 每天 for "a day"."""
+    return written[0] == "一" and any(
+        f"每{written[1:]}" in passage.text.replace("每日", "每天") for passage in result.near
+    )

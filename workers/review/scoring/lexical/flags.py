@@ -6,15 +6,17 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from remand.workers.review.document.passages import Passage
-from remand.workers.review.document.records import Field, key_words
-from remand.workers.review.document.terms import (
+from remand.rules.text.words import (
     NEGATION,
     is_content,
     split_words,
     term_of,
     terms_of,
 )
+from remand.workers.review.document.records import Field, key_words
+from remand.workers.review.document.segments import Segment
+from remand.workers.review.document.sentences import Passage
+from remand.workers.review.document.turn import Piece
 
 _VALUES = {"true": True, "yes": True, "false": False, "no": False, "null": None, "none": None}
 _VALUES |= {"是": True, "否": False, "无": False}
@@ -51,13 +53,13 @@ class Flags:
     def __init__(self) -> None:
         self._by_term: defaultdict[str, list[Flag]] = defaultdict(list)
 
-    def add(self, source: int, fields: list[Field]) -> None:
+    def add(self, piece: Piece, fields: list[Field]) -> None:
         objects: defaultdict[int, list[Field]] = defaultdict(list)
         for item in fields:
             if item.keys:
                 objects[item.owner].append(item)
         for members in objects.values():
-            for flag in _flags(source, members):
+            for flag in _flags(piece, members):
                 for term in {*flag.subject, "".join(flag.subject)}:
                     if len(self._by_term[term]) < _MAX_PER_TERM:
                         self._by_term[term].append(flag)
@@ -107,7 +109,7 @@ def _subject(key: str) -> tuple[str, ...]:
     return tuple(content)
 
 
-def _flags(source: int, members: list[Field]) -> Iterator[Flag]:
+def _flags(piece: Piece, members: list[Field]) -> Iterator[Flag]:
     flagged = [item for item in members if item.raw.lower() in _VALUES]
     subjects = [_subject(item.keys[-1]) for item in flagged]
     # A first word that several keys share is a namespace.
@@ -119,10 +121,10 @@ def _flags(source: int, members: list[Field]) -> Iterator[Flag]:
     for item, subject, value in zip(flagged, subjects, values, strict=True):
         if len(subject) > 1 and prefixes[subject[0]] > 1:
             subject = subject[1:]
-        passage = Passage(source, item.start, item.end, key_words(item.keys[-1]), True)
+        passage = Passage(piece, Segment(item.start, item.end, key_words(item.keys[-1]), True))
         if subject:
             yield Flag(subject, group, value, passage)
     if group and not any(values) and len(members) < 30:
         name = key_words(members[0].keys[-2])
-        passage = Passage(source, members[0].start, members[-1].end, name, True)
+        passage = Passage(piece, Segment(members[0].start, members[-1].end, name, True))
         yield Flag(group, ("",), False if False in values else None, passage)

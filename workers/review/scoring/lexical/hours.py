@@ -4,8 +4,10 @@ import re
 from typing import NamedTuple
 
 from remand.rules.text.quantities import find_quantities
-from remand.workers.review.document.passages import Passage
 from remand.workers.review.document.records import Field
+from remand.workers.review.document.segments import Segment
+from remand.workers.review.document.sentences import Passage
+from remand.workers.review.document.turn import Piece
 
 _NAMES = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY = (
@@ -38,18 +40,18 @@ class Timetable:
     def __init__(self) -> None:
         self.passage: Passage | None = None
         self._days: dict[int, Hours] = {}
-        self._owners: set[tuple[int, int]] = set()
+        self._owners: set[tuple[str, int]] = set()
 
-    def add(self, source: int, fields: list[Field]) -> None:
+    def add(self, piece: Piece, fields: list[Field]) -> None:
         for item in fields:
             if not item.keys or len(item.raw) > 60 or not _KEY.fullmatch(item.keys[-1]):
                 continue
             times = [q.value for q in find_quantities(item.raw) if q.kind == "time"]
             if len(times) >= 2:
-                self._owners.add((source, item.owner))
+                self._owners.add((piece.path, item.owner))
                 self._days[_weekday(item.keys[-1].lower())] = (times[0], times[-1])
-                start = self.passage.start if self.passage else item.start
-                self.passage = Passage(source, start, item.end, "hours", True)
+                start = self.passage.segment.start if self.passage else item.start
+                self.passage = Passage(piece, Segment(start, item.end, "hours", True))
 
     def check(self, claim: str) -> HoursCheck:
         claim = claim.lower()

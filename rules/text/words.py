@@ -1,14 +1,16 @@
-"""Text as a sequence of terms: word stems, single Chinese characters, and quantities."""
+"""The one tokeniser: text as word stems, Chinese characters, identifiers and quantities."""
 
 import re
 import threading
 import unicodedata
 from functools import lru_cache
+from operator import itemgetter
 
 import Stemmer
 
+from remand.rules.text import vocabulary
+from remand.rules.text.identifiers import IDENTIFIER, identifier_term
 from remand.rules.text.quantities import Quantity, date_parts, find_quantities
-from remand.workers.review.document import vocabulary
 
 BREAK = ","
 NEGATION = "¬"
@@ -20,10 +22,19 @@ _LISTED = " ".join(
 )
 _CHINESE_WORDS = sorted(set(re.findall("[一-鿿]{2,}", _LISTED)), key=lambda w: (-len(w), w))
 _LETTER = rf"(?:[^\W\d_{_UNSPACED}]|[\u0300-\u036f\u064b-\u0652\u0900-\u0963])"
-_WORD = re.compile(
-    rf"[A-Za-z]{{1,40}}n['’]t\b|(?:[A-Z]\.){{2,4}}|[Nn]ot only|{_LETTER}{{1,60}}"
+# "Refunds are unavailable" denies what "refunds are available" says. "Unused items" denies nothing.
+_NEGATIVE_PREFIX = (
+    r"(?=[ui]n|non)(?:(?<=\bis )|(?<=\bare )|(?<=\bwas )|(?<=\bwere )"
+    r"|(?<=\bbe )|(?<=ly )|(?<=still ))"
+    r"(?:un(?!der|i[fotvq]|less|til)(?=[a-z]{4})|in(?=eligib|valid|activ|correct|comp[al][te][ie]|suffic)"
+    r"|non-?(?=[a-z]{4,}ble))"
+)
+WORD = re.compile(
+    rf"[A-Za-z]{{1,40}}n['’]t\b|(?:[A-Z]\.){{2,4}}|[Nn]ot (?:only|just)\b|{_NEGATIVE_PREFIX}"
+    rf"|{_LETTER}{{1,60}}|\d{{1,30}}"
     rf"|(?=[{_UNSPACED}])(?:{'|'.join(_CHINESE_WORDS)}|.)|[,;:.!?()，；：。！？（）—\n]"
 )
+_DIGIT = re.compile(r"[\d@]")
 _IRREGULAR = {
     form: entry.split(":")[0]
     for entry in vocabulary.IRREGULAR.split()
@@ -38,12 +49,14 @@ _STEMMING = threading.Lock()
 @lru_cache(maxsize=100_000)
 def term_of(word: str) -> str:
     """A word's term. A function word's starts with an underscore."""
+    if _DIGIT.search(word):
+        return word if word.isdigit() else identifier_term(word)
     if not word[0].isalpha():
         return BREAK
     word = unicodedata.normalize("NFKC", word).casefold()
-    if word in _NEGATIONS or word.endswith(("n't", "n’t")):
+    if word in _NEGATIONS or word.endswith(("n't", "n’t")) or word == "non-":
         return NEGATION
-    if word in _FUNCTION_WORDS or word == "not only":
+    if word in _FUNCTION_WORDS or word.startswith("not "):
         return f"_{word}"
     if word < "\u0250":
         word = unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode() or word
@@ -77,14 +90,34 @@ def is_character(term: str) -> bool:
 
 
 def split_words(text: str) -> list[str | Quantity]:
-    """The text's words, clause breaks and quantities, in order."""
+    """The text's words, clause breaks, identifiers and quantities, in order."""
+    identifiers = list(IDENTIFIER.finditer(text)) if _DIGIT.search(text) else []
+    whole: list[tuple[int, int, str | Quantity]] = [
+        (*found.span(), found[0]) for found in identifiers
+    ]
+    # The digits of an identifier count nothing.
+    blanked = IDENTIFIER.sub(lambda found: "_" * len(found[0]), text) if identifiers else text
+    whole += [(quantity.start, quantity.end, quantity) for quantity in find_quantities(blanked)]
     words: list[str | Quantity] = []
     position = 0
-    for quantity in find_quantities(text):
-        words += _WORD.findall(text, position, quantity.start)
-        words.append(quantity)
-        position = quantity.end
-    return words + _WORD.findall(text, position)
+    for start, end, word in sorted(whole, key=itemgetter(0)):
+        words += _plain_words(text, position, start)
+        words.append(word)
+        position = end
+    return words + _plain_words(text, position, len(text))
+
+
+def _plain_words(text: str, start: int, end: int) -> list[str]:
+    words: list[str] = WORD.findall(text, start, end)
+    if "in" not in words:
+        return words
+    # As a prefix, "in" negates just as "un" does.
+    found = WORD.finditer(text, start, end)
+    return ["un" if m[0] == "in" and text[m.end() : m.end() + 1].isalpha() else m[0] for m in found]
+
+
+def is_identifier(term: str) -> bool:
+    return term[0] == "@"
 
 
 def terms_of(words: list[str | Quantity]) -> list[str]:

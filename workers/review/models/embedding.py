@@ -10,7 +10,7 @@ _MAX_TOKENS = 256
 
 
 class Embedder:
-    """A Hugging Face model with an ONNX file, whose token vectors are averaged."""
+    """A Hugging Face model whose token vectors are averaged."""
 
     def __init__(self, model: str) -> None:
         files = fetch_model(model)

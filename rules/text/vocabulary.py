@@ -1,4 +1,4 @@
-"""The closed word lists behind the lexical checks, in English and Chinese."""
+"""The closed word lists behind the tokeniser, in English and Chinese."""
 
 FUNCTION_WORDS = """
 a an the and or but nor so yet of in on at to for from by with as into onto about than then that
@@ -15,7 +15,7 @@ additionally furthermore moreover overall well please
 """
 
 NEGATIONS = """
-not no never none nobody nothing neither nor without cannot non lack lacks lacked lacking unable
+not no never none nobody nothing neither nor without cannot un non lack lacks lacked lacking unable
 unavailable prohibited forbidden
 不 没 无 未 非 勿 否 禁止 严禁 禁用 لا لم لن ليس عدم
 """
@@ -33,7 +33,7 @@ always all every only never guaranteed guarantee definitely certainly entirely c
 """
 
 # Chinese words that hold a negating character and negate nothing.
-NOT_NEGATIONS = "不断 不同 不少 不错 不久 未来 无数 无线 非洲 南非 否则 不锈钢 不得不 能否"
+NOT_NEGATIONS = "不断 未成年 不同 不少 不错 不久 未来 无数 无线 非洲 南非 否则 不锈钢 不得不 能否"
 
 IRREGULAR = """
 go:went,gone take:took,taken give:gave,given make:made say:said get:got,gotten find:found

@@ -1,0 +1,100 @@
+"""The model-written, model-labelled examples in written/, of kinds that the public sets lack.
+
+A scenario is a block of lines. After `= domain` come its `tools:`, `system:`, `user:`,
+`assistant:`, `call:`, `result:` and `source:` lines, and then sentences that the agent might say
+next, each under a mark from MARKS. The other files hold one text to a line, under a letter.
+"""
+
+import json
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from remand.lab.fit.examples import Row
+from remand.schemas.event import Event, Source
+from remand.schemas.readers.decode import EventReader
+
+MARKS = {
+    "+f": "supported",
+    "+d": "supported",
+    "+r": "supported",
+    "+n": "no_claim",
+    "-u": "unsupported",
+    "-c": "contradicted",
+    "-r": "contradicted",
+    "-d": "false_action",
+}
+_FOLDER = Path(__file__).with_name("written")
+_SCENARIO_FILES = (
+    *("services_en", "work_en", "answers_en", "procedures_en", "records_en", "figures_en"),
+    *("agents_zh", "answers_zh", "figures_zh"),
+)
+
+
+class Scenario(NamedTuple):
+    group: str
+    event: Event
+    sentences: list[tuple[str, str]]
+
+
+def labelled_lines(name: str) -> list[tuple[str, str]]:
+    """In sentences, the letters of MARKS. In results, e is an error. In orders, i is one."""
+    lines = (_FOLDER / f"{name}.txt").read_text("utf-8").splitlines()[2:]
+    return [(line[0], line[2:].replace("\\n", "\n")) for line in lines if line[1:2] == " "]
+
+
+def scenarios() -> Iterator[Scenario]:
+    for name in _SCENARIO_FILES:
+        blocks = (_FOLDER / f"{name}.txt").read_text("utf-8").split("\n= ")[1:]
+        for number, block in enumerate(blocks):
+            yield _scenario(name, f"{name}-{number}", block.splitlines()[1:])
+
+
+def scenario_rows(alone: bool) -> Iterator[Row]:
+    """Each sentence as a reply: `alone`, or among sound ones as an agent would say it."""
+    for group, event, sentences in scenarios():
+        chance = random.Random(group)
+        sound = [text for mark, text in sentences if mark[0] == "+"]
+        for mark, text in sentences:
+            others = [other for other in sound if other != text]
+            parts = [
+                text,
+                *chance.sample(
+                    others, min(0 if alone else chance.choice([0, 0, 1, 2, 3]), len(others))
+                ),
+            ]
+            chance.shuffle(parts)
+            output = "\n\n".join(parts)
+            spans = [(output.index(text), output.index(text) + len(text))] * (mark[0] == "-")
+            yield Row(replace(event, output=output), mark[0] == "-", group, spans, MARKS[mark])
+
+
+def _scenario(name: str, group: str, lines: list[str]) -> Scenario:
+    messages: list[dict[str, Any]] = []
+    sources, sentences, tools = [], [], []
+    for line in lines:
+        key, _, text = line.partition(" ")
+        if key != "call:" and not text.startswith(("{", "[")):
+            text = text.replace("\\n", "\n")
+        if key in MARKS:
+            sentences.append((key, text))
+        elif key == "tools:":
+            tools = [{"name": tool.strip()} for tool in text.split(",")]
+        elif key == "source:":
+            sources.append(Source(text))
+        elif key == "call:":
+            tool, _, arguments = text.partition(" ")
+            call = {"id": f"c{len(messages)}", "function": {"name": tool, "arguments": arguments}}
+            messages.append({"role": "assistant", "tool_calls": [call]})
+        elif key == "result:":
+            messages.append(
+                {"role": "tool", "tool_call_id": f"c{len(messages) - 1}", "content": text}
+            )
+        elif key in ("system:", "user:", "assistant:"):
+            messages.append({"role": key[:-1], "content": text})
+    record = {"agent": f"written/{name}", "messages": messages, "output": "-", "tools": tools}
+    event = EventReader().read(json.dumps(record).encode(), group)
+    return Scenario(group, replace(event, sources=[*event.sources, *sources]), sentences)

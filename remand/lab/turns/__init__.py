@@ -1,0 +1,1 @@
+"""Agents' runs cut into turns, and copies of those with planted defects."""

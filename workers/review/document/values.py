@@ -1,0 +1,107 @@
+"""Looking a value up in the evidence, however either of them spells it."""
+
+from datetime import date
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from propcache.api import cached_property
+
+from remand.rules.text.identifiers import spelt_anyhow
+from remand.rules.text.quantities import Quantity, date_parts
+from remand.rules.text.relative_dates import find_relative_days
+from remand.rules.text.words import term_of
+from remand.workers.review.document.derivation import Operands
+from remand.workers.review.document.figures import Figure
+from remand.workers.review.document.index import EvidenceIndex
+from remand.workers.review.document.segments import Segmented
+from remand.workers.review.document.table import Records
+from remand.workers.review.document.turn import Turn
+
+# Each search for an identifier reads all the evidence.
+_MAX_SEARCHES = 24
+_NEWEST = 4
+
+
+class Match(NamedTuple):
+    """`how` is given, or vaguer than what is given, or only said by the user or the agent."""
+
+    how: Literal["given", "vaguer", "said"]
+    figure: Figure | None = None
+
+
+class Values:
+    def __init__(self, turn: Turn, index: EvidenceIndex) -> None:
+        self._turn, self._index = turn, index
+        self._searched: dict[str, bool] = {}
+
+    def match(self, claimed: Quantity, text: str) -> Match | None:
+        """`text` is what the quantity was found in."""
+        given, said = self._index.figures, self._index.said_figures
+        if figure := given.equal(claimed):
+            return Match("given", figure)
+        if figure := given.implying(claimed, text):
+            return Match("vaguer", figure)
+        if figure := said.equal(claimed) or said.implying(claimed, text):
+            return Match("said", figure)
+        if claimed.kind == "date":
+            _, month, day = date_parts(claimed)
+            is_named = any((month, day) == (d.month, d.day) for d in self._named_days)
+            return Match("said") if is_named or f"#{day} number" in self._index.said_terms else None
+        hour = f"#{claimed.value // 60 % 12 or 12:.0f} number"
+        is_hour = claimed.kind == "time" and not claimed.value % 60
+        return Match("said") if is_hour and hour in self._index.said_terms else None
+
+    def match_identifier(self, written: str) -> Match | None:
+        if (term := term_of(written)) in self._index.terms:
+            return Match("given")
+        if term in self._index.said_terms:
+            return Match("said")
+        if written not in self._searched and len(self._searched) < _MAX_SEARCHES:
+            search = spelt_anyhow(written).search
+            self._searched[written] = any(
+                search(segment.text) for _, known in self._index.texts for segment in known.segments
+            )
+        return Match("vaguer") if self._searched.get(written) else None
+
+    def day_given(self, day: date) -> Figure | None:
+        claimed = Quantity(0, 0, "date", day.month * 100 + day.day)
+        return self._index.figures.equal(claimed) or self._index.figures.implying(claimed, "")
+
+    def operands(self, shown: list[Quantity], near: list[Quantity]) -> Operands:
+        totals = [total for records in self._records for total in records.totals[:40]]
+        counts = [count for records in self._records[:2] for count in records.counts]
+        return Operands(
+            shown, [*near, *self.last_said], self.newest, totals, counts, self._turn.today
+        )
+
+    @cached_property
+    def _named_days(self) -> list[date]:
+        """Today, and the days that the user or a result names by their distance from it."""
+        today = self._turn.today
+        texts = [p.text[:2000] for p in self._turn.pieces if p.role in ("user", "assistant")][-40:]
+        found = (
+            day for text in texts for named in find_relative_days(text, today) for day in named.days
+        )
+        return [today, *found] if today else []
+
+    @cached_property
+    def last_said(self) -> list[Quantity]:
+        said = [known for piece, known in self._index.texts if piece.role in ("user", "assistant")]
+        return _quantities(said[-_NEWEST:][::-1], 16)
+
+    @cached_property
+    def _results(self) -> list[Segmented]:
+        return [known for p, known in self._index.texts[::-1] if p.role in ("source", "result")]
+
+    @cached_property
+    def newest(self) -> list[Quantity]:
+        return _quantities(self._results, 200)
+
+    @cached_property
+    def _records(self) -> list[Records]:
+        return [known.records for known in self._results[:8] if known.fields]
+
+
+def _quantities(texts: list[Segmented], most: int) -> list[Quantity]:
+    mentions = (m for known in texts for segment in known.segments for m in segment.mentions)
+    return list({m.term: m.quantity for m in islice(mentions, 5 * most)}.values())[:most]
