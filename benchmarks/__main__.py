@@ -15,7 +15,10 @@ SELF_CONTAINED = (
     *("worker_cpu", "publish", "rules_cost", "rules_peers", "judge_throughput", "growth"),
     *("interval_coverage", "audit_lookup", "edge_memory", "masking"),
 )
-ON_DATA = ("cascade", "overload", "laya_cpu", "accuracy", "arbitration", "graphs", "rules_accuracy")
+ON_DATA = (
+    *("cascade", "overload", "review_cpu", "turns", "accuracy", "arbitration", "graphs"),
+    "rules_accuracy",
+)
 
 
 def main():

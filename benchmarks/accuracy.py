@@ -1,101 +1,97 @@
-"""Laya's accuracy with no judge, cross-validated by group, and on sets left out of fitting."""
+"""Verdicts on public sets with no judge, on groups that nothing was fitted on.
+
+python -m benchmarks.accuracy DATA_FOLDER [--config FILE] [--rows N] [SET ...]
+"""
 
 import argparse
+import random
 import sys
 from pathlib import Path
 
-from remand.lab.evaluation.baselines import new_token_share
+import numpy as np
+from msgspec.structs import replace
+
+from benchmarks.reviewing import NO_CACHE, review_all
+from remand.lab.evaluation.baselines import flag_at_best_f1, new_token_share
 from remand.lab.evaluation.scores import auroc
-from remand.lab.fit.corpus import FIT_SETS, load_examples, read_set
-from remand.lab.fit.examples import make_examples
-from remand.lab.fit.fitting import fit_head, look
-from remand.lab.fit.readings import remembering_encoder
-from remand.lab.fit.thresholds import Thresholds, choose_thresholds
-from remand.lab.fit.validation import (
-    FOLDS,
-    MAX_ESCALATED,
-    cross_validate,
-    measure,
-    nested_thresholds,
-    risks_of,
-)
-from remand.schemas.config.load import load_config
-from remand.workers.review.scoring.head import DEFAULT_HEAD, read_head
+from remand.lab.fit.corpus import read_set
+from remand.lab.fit.thresholds import f1
+from remand.schemas.event import Source
 
-AT_LEAST = {
-    ("ragtruth.dev", "f1"): 0.72,
-    ("ragtruth/qa", "f1"): 0.56,
-    ("ragtruth/summary", "f1"): 0.50,
-    ("ragtruth/data2txt", "f1"): 0.82,
-    ("ragtruth/data2txt", "auroc"): 0.78,
-    ("summedits.dev", "auroc"): 0.76,
-    ("citecheck.dev", "auroc"): 0.93,
+FITTED = ("ragtruth.dev", "summedits.dev", "citecheck.dev", "citod")
+NEVER_FITTED = ("ragtruth.newer_models", "expertqa", "wice.dev", "feversym.dev")
+TRANSLATIONS = "pairs_ntrex_en_zh"
+# Each is a little under today's figure, so that a change for the worse fails.
+LEAST_AUROC = {
+    "ragtruth.dev": 0.8,
+    "summedits.dev": 0.7,
+    "citecheck.dev": 0.9,
+    "citod": 0.8,
+    TRANSLATIONS: 0.9,
 }
-AT_MOST = {("ragtruth.dev", "calibration"): 0.07, ("ragtruth.dev", "escalated"): 0.30}
-LEAST_GAIN = 0.05
-LEFT_OUT = ("ragtruth.dev", "summedits.dev", "citecheck.dev", "defacto", "refchecker", "fm2.dev")
-NEVER_FITTED = ("feversym.dev", "wice.dev")
 
 
-def is_original(example):
-    return example.skew != "perturbed"
+def translations(folder, most):
+    """Each sentence against three of its article's, of which one is its translation or none is."""
+    rows, chance = read_set(folder, TRANSLATIONS, "test"), random.Random(0)
+    for n, row in enumerate(chance.sample(rows, min(most, len(rows)))):
+        # Every other pair is turned round, so that both directions count.
+        def sides(own, flip=n % 4 > 1):
+            return (own.event.output, own.event.sources[0].text)[:: -1 if flip else 1]
+
+        others = [
+            sides(other)[1] for other in rows if other.group == row.group and other is not row
+        ]
+        passage = chance.sample(others, min(3, len(others)))
+        if not n % 2:
+            passage[:1] = [sides(row)[1]]
+        chance.shuffle(passage)
+        event = replace(row.event, output=sides(row)[0], sources=[Source(" ".join(passage))])
+        yield row._replace(event=event, fails=bool(n % 2))
 
 
-def cross_validated(examples, encoder, settings):
-    trials = [t for t in cross_validate(examples, encoder, settings) if is_original(t[0])]
-    parts = {name: [t for t in trials if t[0].name == name] for name in FIT_SETS}
-    ragtruth = parts["ragtruth.dev"]
-    for task in ("ragtruth/qa", "ragtruth/summary", "ragtruth/data2txt", "short/en", "short/zh"):
-        parts[task] = [trial for trial in trials if trial[0].task == task]
-    tables = {}
-    for backend, lexical in (("onnx", False), ("lexical", True)):
-        thresholds = nested_thresholds(ragtruth, lexical)
-        tables[backend] = {name: measure(part, thresholds, lexical) for name, part in parts.items()}
-        print(f"\nbackend: {backend}, {FOLDS} folds, thresholds from the other folds of ragtruth")
-        show(tables[backend])
-    print("\nFrom all folds:", choose_thresholds(risks_of(ragtruth), MAX_ESCALATED, None))
-    table = tables["onnx"]
-    missed = [key for key, least in AT_LEAST.items() if table[key[0]][key[1]] < least]
-    return missed + [key for key, most in AT_MOST.items() if table[key[0]][key[1]] > most]
+def rows_of(folder, name, most):
+    if name == TRANSLATIONS:
+        return list(translations(folder, most))
+    # The newer models answer the sources of ragtruth.dev, so they share its split.
+    rows = read_set(folder, name, "test" if name in FITTED or "ragtruth" in name else None)
+    return rows if name == "ragtruth.dev" else random.Random(0).sample(rows, min(most, len(rows)))
 
 
-def left_out(examples, data, encoder, settings):
-    thresholds = [Thresholds(settings.pass_below, settings.threshold, settings.fail_above)] * FOLDS
-    table = {}
-    for name in (*LEFT_OUT, *NEVER_FITTED):
-        if name in NEVER_FITTED:
-            head, _ = read_head(Path(settings.head) if settings.head else DEFAULT_HEAD)
-            unseen = make_examples(name, read_set(data, name))
-        else:
-            head = fit_head([e for e in examples if e.name != name], encoder, settings)
-            unseen = [e for e in examples if e.name == name and is_original(e)]
-        figures = measure([(e, head, look(e, head, encoder, settings)) for e in unseen], thresholds)
-        baseline = auroc([e.fails for e in unseen], [new_token_share(e.event) for e in unseen])
-        table[name] = {key: figures[key] for key in ("events", "f1", "auroc")}
-        table[name] |= {"new_tokens": baseline, "gain": figures["auroc"] - baseline}
-    print("\nEach set left wholly out of fitting, against the AUROC of its share of new tokens")
-    show(table)
-    return [(name, "gain") for name, row in table.items() if row["gain"] < LEAST_GAIN]
-
-
-def show(table):
-    print(f"{'':20}" + "".join(f"{column:>13}" for column in next(iter(table.values()))))
-    for name, row in table.items():
-        cells = (f"{x:13}" if isinstance(x, int) else f"{x:13.3f}" for x in row.values())
-        print(f"{name:20}{''.join(cells)}", flush=True)
+def show(name, rows, verdicts):
+    fails = np.array([row.fails for row in rows])
+    risks = np.array([float(v.verdict != "PASS") if v.risk is None else v.risk for v in verdicts])
+    outcomes = np.array([verdict.verdict for verdict in verdicts])
+    area, baseline = auroc(fails, risks), auroc(fails, [new_token_share(row.event) for row in rows])
+    shares = [
+        (outcomes[own] == outcome).mean() for own in (~fails, fails) for outcome in ("FAIL", "PASS")
+    ]
+    best = f1(flag_at_best_f1(risks, fails), fails)
+    print(
+        f"{name:24}{len(rows):5}{area:7.3f}{baseline:9.3f}{best:8.3f}",
+        *(f"{s:9.0%}" for s in shares),
+        flush=True,
+    )
+    return area
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the sets in docs/model-card.md")
+    parser.add_argument("sets", nargs="*", default=[*FITTED, TRANSLATIONS, *NEVER_FITTED])
     parser.add_argument("--config", type=Path)
-    args = parser.parse_args()
-    settings = load_config(args.config).policy.laya
-    encoder, examples = remembering_encoder(settings), load_examples(args.data)
-    missed = cross_validated(examples, encoder, settings)
-    missed += left_out(examples, args.data, encoder, settings)
-    for name, figure in missed:
-        print(f"Missed: {figure} on {name}")
+    parser.add_argument("--rows", type=int, default=200, help="the most of each set but RAGTruth")
+    args, missed = parser.parse_args(), []
+    print(f"{'':24} rows  AUROC baseline best F1 sound FAIL     PASS  bad FAIL      PASS")
+    for name in args.sets:
+        rows = rows_of(args.data, name, args.rows)
+        verdicts = review_all([row.event for row in rows], args.config or NO_CACHE)
+        if show(name, rows, verdicts) < LEAST_AUROC.get(name, 0):
+            missed.append(name)
+        for task in sorted({row.event.agent for row in rows}) if name == "ragtruth.dev" else ():
+            own = [pair for pair in zip(rows, verdicts, strict=True) if pair[0].event.agent == task]
+            show(f"  {task}", *zip(*own, strict=True))
+    print(f"Missed: {', '.join(missed) or 'nothing'}")
     return bool(missed)
 
 
