@@ -50,6 +50,9 @@ def coincidence(claimed: Quantity, operands: Operands, is_rough: bool = False) -
         target + np.array([0, *(max(step, stride) * _NEIGHBOURS), *(stride * _NEIGHBOURS)])
     )
     reached = np.zeros(len(targets), bool)
+    # A figure doesn't follow from itself, as (a + b) - a would have it.
+    shown, near, far = ([q for q in own if q.amount != claimed.amount] for own in operands[:3])
+    operands = operands._replace(shown=shown, near=near, far=far) if claimed.amount else operands
     for depth, results in enumerate(_results(claimed, operands)):
         results = np.sort(abs(results[np.isfinite(results)]))
         first = np.searchsorted(results, targets - slack + 1e-9)

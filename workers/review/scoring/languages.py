@@ -9,6 +9,8 @@ from remand.rules.text.words import term_of
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _FEWEST_WORDS = 3
+# Most function words of two letters are words of other languages too.
+_SHORT_ENGLISH = frozenset({"of", "to", "is", "it", "by", "at"})
 
 
 def is_foreign(claim: str, evidence: str) -> bool:
@@ -35,14 +37,14 @@ def _languages(text: str) -> Counter[str]:
         script = "CJK" if script in ("HIRAGANA", "KATAKANA") else script
         counts[script] += (len(word) + 1) // 2 if script in ("CJK", "THAI") else 1
         if script == "LATIN":
-            english += len(word) > 2 and term_of(word[:20])[0] in "_¬"
+            english += word in _SHORT_ENGLISH or (len(word) > 2 and term_of(word[:20])[0] in "_¬")
             accented += word.islower() and not word.isascii()
     latin = counts["LATIN"]
     if english > 0.08 * latin:
         counts["English"] = counts.pop("LATIN")
     elif latin and (
         accented
-        or (latin >= 12 and text.count(" ") > 4 * sum(map(text.count, ":,|=")) and not english)
+        or (latin >= 20 and text.count(" ") > 4 * sum(map(text.count, ":,|=")) and not english)
     ):
         counts["other"] = counts.pop("LATIN")
     return counts

@@ -28,7 +28,8 @@ def assess(scoring: Scoring, candidate: int | None, risk: float) -> Assessment:
     # Should the output fail, the worst claim is to blame, and any that are nearly as bad.
     cut = min(max(_DOUBTFUL, 0.5 * risks[order[0]]), 0.75 * risks[order[0]]) if order else 0
     defects = {
-        n: _defect(found[n], scoring.readings.get(n))
+        # Of a claim that passed, an escalation keeps too little to say more than its words do.
+        n: _defect(found[n], scoring.readings.get(n) if risks[n] >= _DOUBTFUL else None)
         for n in order[:_MAX_ISSUES]
         if risks[n] >= cut
     }

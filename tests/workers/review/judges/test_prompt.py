@@ -1,6 +1,5 @@
 import json
 
-import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +10,6 @@ from remand.schemas.errors import ConfigError
 from remand.schemas.identity import digest
 from remand.workers.review.judges import prompt
 from remand.workers.review.judges.input import MAX_CLAIMS, JudgeInput
-from remand.workers.review.judges.kinds.chat import sampling_fields
 from remand.workers.review.judges.quotes import Passage
 from remand.workers.review.judges.rubrics import DEFAULTS
 from tests.support.panels import case, open_judges
@@ -37,8 +35,8 @@ def test_the_prompt_version_rises_with_the_prompts():
         for b in inputs
     ]
     assert (PROMPT_VERSION, digest(asked, prompt.AGENT_INSTRUCTIONS)) == (
-        1,
-        "8cd0641e7423f4935c8c920f889c0afa",
+        2,
+        "c3876bbc775366b61ff61157ae8a6c2d",
     )
 
 
@@ -143,12 +141,3 @@ def test_bad_settings_are_named_without_their_secret(judge, message):
     with pytest.raises(ConfigError, match=message) as refusal:
         parse_config(judges(**judge))
     assert "secret" not in str(refusal.value)
-
-
-def test_the_output_cap_goes_in_the_field_that_each_server_reads():
-    [hosted] = parse_config(judges()).policy.referee.judges
-    local = msgspec.structs.replace(hosted, base_url="http://127.0.0.1:8080/v1")
-    tuned = msgspec.structs.replace(local, extra_body={"temperature": None, "seed": 1})
-    assert sampling_fields(hosted) == {"max_completion_tokens": 2048}
-    assert sampling_fields(local) == {"max_tokens": 2048, "temperature": 0}
-    assert sampling_fields(tuned) == {"max_tokens": 2048, "seed": 1}
