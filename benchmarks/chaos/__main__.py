@@ -1,6 +1,7 @@
 """Stream records through a three-broker cluster under faults, then count the outcomes.
 
 python -m benchmarks.chaos [--short] [--network] [--model] [--only WORD ...] [--records N]
+    [--small] [--seed N] [--no-transactions]
 
 The seed fixes the traffic and the order of the faults, but not the timing of the processes.
 """
@@ -93,7 +94,10 @@ def equip(stack, names, model):
         stack.backend = LayaSettings().backend
         load_scorer(LayaSettings()).warm_up()
     if "PostgreSQL stopped" in names:
-        stack.postgres = Postgres(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.postgres = Postgres(folder)
+        with (folder / "data" / "pg_hba.conf").open("a") as access:
+            access.write("host all all 127.0.0.0/8 trust\n")
     if NETWORK.keys() & names:
         stack.hosts = stack.enter_context(Network(stack.folder)).hosts
 
@@ -109,12 +113,12 @@ def run(folder, args):
     if args.short:
         faults = len(names) + any(name.startswith("SIGSTOP") for name in names)
     records = args.records or records
-    with Stack(folder, args.seed, 3, KAFKA, not args.no_transactions) as stack:
+    with Stack(folder, args.seed, 1 if args.small else 3, KAFKA, not args.no_transactions) as stack:
         equip(stack, names, args.model)
         stack.start()
         stack.callback(settled.set)
         threading.Thread(target=supervise, args=(stack, settled), daemon=True).start()
-        for name in WORKERS:
+        for name in dict.fromkeys(WORKERS) if args.small else WORKERS:
             stack.hire(name)
         wait_for(lambda: all("reading" in w.log.read_text() for w in stack.workers), 120)
         acknowledged, struck = storm(stack, args.seed, names, records, faults, gap_s)
@@ -152,6 +156,7 @@ def main():
     parser.add_argument("--network", action="store_true", help="also partitions and delay, as root")
     parser.add_argument("--model", action="store_true", help="the default model, not `lexical`")
     parser.add_argument("--only", nargs="+", metavar="WORD", help="the faults with these words")
+    parser.add_argument("--small", action="store_true", help="one broker, one worker of each kind")
     parser.add_argument("--records", type=int)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--no-transactions", action="store_true", help="this run should fail")
