@@ -36,8 +36,7 @@ def find_sources(record: Fields) -> tuple[Any, list[str]]:
     for _, name in sorted(known.items()):
         if _is_passages(record[name]):
             return record[name], []
-    # A tag such as `source: "web"` is no evidence.
-    return None, [name[:_MAX_NAME_CHARS] for name in names if _has_words(record[name])]
+    return None, [name[:_MAX_NAME_CHARS] for name in names if not _is_tag(name, record[name])]
 
 
 def _key(name: str) -> str:
@@ -53,6 +52,9 @@ def _is_passages(value: Any) -> bool:
     )
 
 
-def _has_words(value: Any) -> bool:
-    is_records = isinstance(value, list) and any(isinstance(item, dict) for item in value)
-    return is_records or any(_WORDS.search(text[:200]) for _, text in strings("", value))
+def _is_tag(name: str, value: Any) -> bool:
+    """Such as `context_id: 7`, or `source: {app: web}`, which says where the record came from."""
+    holds_records = any(type(v) is dict for v in (value if isinstance(value, list) else [value]))
+    if holds_records and not (isinstance(value, dict) and name.lower().endswith("source")):
+        return False
+    return not any(_WORDS.search(text[:200]) for _, text in strings("", value))

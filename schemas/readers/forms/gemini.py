@@ -23,6 +23,7 @@ from remand.schemas.readers.messages import (
 _HIDDEN_CALLS = ("adk_request_credential", "adk_request_confirmation", "adk_framework")
 # These end a loop or repeat the answer, so that it would be evidence for itself.
 OWN_TOOLS = ("exit_loop", "set_model_response")
+_TEXT_KEYS = {"text", "thought", "thoughtSignature", "partMetadata"}
 
 
 def read_part(part: Fields) -> list[Part] | None:
@@ -31,7 +32,9 @@ def read_part(part: Fields) -> list[Part] | None:
     if part.get("thought"):
         return []
     if isinstance(part.get("text"), str):
-        return [part["text"]]
+        # With other keys, it is an agent's own JSON.
+        others = {_camel(key) for key, value in part.items() if value is not None} - _TEXT_KEYS
+        return None if others else [part["text"]]
     made, reply = mapping(get(part, "function_call")), mapping(get(part, "function_response"))
     if (made or reply).get("name") in (*_HIDDEN_CALLS, *OWN_TOOLS):
         return []
@@ -63,7 +66,8 @@ def is_event(item: Fields) -> bool:
     """An ADK event or a response's candidate: either holds a message under `content`."""
     content = item.get("content")
     has_message = isinstance(content, dict) and "parts" in content
-    return "role" not in item and (has_message or ("author" in item and content is None))
+    only_acts = content is None and "author" in item and bool(get(item, "invocation_id"))
+    return "role" not in item and (has_message or only_acts)
 
 
 def open_event(event: Fields) -> tuple[list[Part], Fields]:

@@ -140,12 +140,22 @@ def test_sources_under_another_name(name):
 
 
 def test_a_field_that_may_hold_sources_is_named_and_logged_once(caplog):
-    reader, tags = EventReader(), {"source": "web", "context": {"tenant": "t-1"}}
+    reader, tags = EventReader(), {"source": {"app": "web"}, "context_id": "t-1"}
     assert partial_evidence(reader.read({"output": "Yes.", **tags}, "a")) == []
+    assert reader.read({"output": "Yes.", "context": {"total": 82}}, "a").partial == ["context"]
     for name in "bc":
         event = reader.read({"output": "Yes.", "kb_chunks": [{"body": "No."}]}, name)
         assert partial_evidence(read(event)) == ["kb_chunks"]
     assert caplog.text.count("`kb_chunks` may hold its sources") == 1
+
+
+def test_an_agents_own_json_is_not_taken_for_a_message():
+    own = [{"text": "A lamp", "price": 5}]
+    assert read({"messages": [said("assistant", own)]}).output == own
+    own = {"candidates": [{"author": "Ann"}]}
+    assert read({"output": own}).output == own
+    event = read({"output": "Yes.", "history": [{"author": "Ann", "text": "I paid."}]})
+    assert partial_evidence(event) == ["/history/0"]
 
 
 def test_a_records_own_turns_and_partial_are_not_ours():
