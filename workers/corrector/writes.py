@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from remand.schemas.content import ToolCall, declared_tools, tool_calls
+from remand.schemas.content import ToolCall, declared_tools, tool_calls, tool_descriptions
 from remand.schemas.event import Event
 from remand.schemas.feedback import FALSE_CLAIMS
 from remand.schemas.verdict import Issue, Verdict
+from remand.workers.review.document.outcomes import only_reads
 
 # A call that breaks its tool's schema, or names no tool, can't have been carried out.
 _MALFORMED = frozenset({"tool_arguments", "tool_names", "undeclared_tool"})
@@ -27,7 +28,9 @@ def barred_tools(verdict: Verdict, earlier: Collection[str] | None = None) -> li
         names |= reviewed
     if verdict.reason in FALSE_CLAIMS:
         names |= declared_tools(event).keys()
-    writes = {name for name in names if 0 < len(name) <= _MAX_NAME_CHARS}
+    names = {name for name in names if 0 < len(name) <= _MAX_NAME_CHARS}
+    described = tool_descriptions(event)
+    writes = {name for name in names if not only_reads(name, described.get(name, "")[:20])}
     ordered = [*(earlier or ()), *sorted(writes, key=lambda name: (name not in reviewed, name))]
     return list(dict.fromkeys(ordered))[:_MAX_TOOLS]
 

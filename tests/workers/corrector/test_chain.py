@@ -178,7 +178,9 @@ REFUND = {"id": "c1", "type": "function", "function": {"name": "refund", "argume
 
 def test_a_false_claim_of_success_is_met_with_honesty_and_not_with_the_write(review, step):
     turn = FAILING | {"history": [{"role": "assistant", "tool_calls": [REFUND]}]}
+    turn["tools"] = [{"name": "get_order"}, {"name": "refund"}]
     request = step(replace(review(turn), reason="false_success"), "0:0")
+    assert request.barred_tools == ["refund"]
     assert "honestly" in request.feedback() and "Do not call refund" in request.feedback()
     second = step(review(request.answer("Done.", [REFUND | {"id": "c2"}])), "0:1")
     assert (second.status, second.reason) == ("requested", "repeated_write")
