@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import Protocol, cast
 
 import redis
@@ -125,7 +125,7 @@ class RedisStore:
 
         with self._attempt():
             if not dry_run:
-                self._client.hset(self._erased_key, items=[*chain(*marks.items())])
+                self._client.hset(self._erased_key, mapping={key: str(marks[key]) for key in marks})
             doomed = set()
             for kind in ("verdict", "similar"):
                 keys = self._client.scan_iter(f"{self._prefix}{kind}:*", count=_SCAN_BATCH)
