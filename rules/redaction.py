@@ -39,6 +39,8 @@ _REGIONS = (*REGIONS, "GB", "DE", "FR", "IN", "SA", "EG")
 # Longer than any cue reaches, so that many texts can be searched as one.
 _BETWEEN_TEXTS = "\n" + "\0" * 40 + "\n"
 _LAST_FOUR = re.compile(r"(?:\D?\d){4}$")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
+_KEY_LIKE = re.compile(rb"[\w+/-]{16}|\d{4}(?:[ -]?\d){8}|://[^/]{1,64}@")
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -84,9 +86,7 @@ def redact_letter(letter: DeadLetter, *, personal: bool) -> DeadLetter:
     """The letter, with as many bytes in its record as before."""
     headers = [{name: _readable(value)} for name, value in letter.headers]
     texts = [letter.detail, _readable(letter.key), _readable(letter.record), headers]
-    # UTF-16 and UTF-32 read as ASCII once their zero bytes are gone.
-    wide = _readable(letter.record).replace("\0", "") if b"\0" in (letter.record or b"") else ""
-    mask = Masker([texts, wide], personal=personal)
+    mask = Masker(texts, personal=personal)
 
     def mask_bytes(data: bytes | None) -> bytes | None:
         text = _readable(data)
@@ -102,8 +102,9 @@ def redact_letter(letter: DeadLetter, *, personal: bool) -> DeadLetter:
         return "".join([*pieces, old[position:]]).encode(errors="surrogateescape")
 
     record = mask_bytes(letter.record)
-    left = _readable(record).replace("\0", "") if wide else ""
-    unmaskable = mask(left) != left
+    # In Avro or Protobuf a length can look like a key's first letter, and UTF-16 has zero bytes.
+    is_binary = record is not None and _CONTROL.search(record) is not None
+    unmaskable = is_binary and _KEY_LIKE.search((record or b"").replace(b"\0", b"")) is not None
     masked = msgspec.structs.replace(
         letter,
         key=mask_bytes(letter.key),

@@ -185,7 +185,8 @@ def test_a_dead_letter_is_masked_in_every_part():
 
 def test_a_record_that_cannot_be_masked_is_left_out_of_its_letter():
     flagged = b'{"laya":{"triggered_rules":["staff"]},"event":{"output":"Ask E-1234."}}'
-    for letter in (letter_for(TOKEN.encode("utf-16")), letter_for(flagged, "remand.escalations")):
+    binary = [TOKEN.encode("utf-16"), b"\0\0\0\0\x07P" + TOKEN.encode()]
+    for letter in (*map(letter_for, binary), letter_for(flagged, "remand.escalations")):
         assert (letter.record, letter.truncated) == (None, True)
 
 
