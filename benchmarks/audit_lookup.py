@@ -15,9 +15,6 @@ from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Sampling, Verdict
-from remand.workers.audit.estimates.report import build_report
-from remand.workers.store import browsing
-from remand.workers.store.rows import week_of
 from remand.workers.store.store import AuditStore
 from remand.workers.store.story import read_story
 
@@ -128,22 +125,10 @@ def main():
         small_ms = explain_ms(SMALL)
         fill_ms = milliseconds(lambda: fill(store, args.verdicts, SMALL), clock)
         large_ms, scans = explain_ms(args.verdicts), full_scans(store, "trace-40")
-        everything = browsing.Filters()
         print(f"explain at {SMALL:,} verdicts: {small_ms:.2f} ms")
         print(f"explain at {args.verdicts:,} verdicts: {large_ms:.2f} ms")
         print(f"growth: {large_ms / small_ms:.2f} (at most {MAX_GROWTH}); full scans: {scans}")
         print(f"stored: {1000 * (args.verdicts - SMALL) / fill_ms:,.0f} verdicts a second")
-        for name, work in {
-            "recent verdicts": lambda: read(browsing.recent, everything),
-            "one agent's fails": lambda: read(browsing.recent, browsing.Filters("agent-3", "FAIL")),
-            "a filter that nothing matches": lambda: read(
-                browsing.recent, browsing.Filters(reason="none")
-            ),
-            "queue": lambda: read(browsing.queued, everything),
-            "weekly sample": lambda: read(browsing.sample, week_of(time.time() - 86400), 200),
-            "estimates": lambda: build_report(store, time.time()),
-        }.items():
-            print(f"{name}: {milliseconds(work, clock, 3):.0f} ms")
     return 0 if large_ms / small_ms <= MAX_GROWTH and not scans else 1
 
 

@@ -116,7 +116,7 @@ def conversation(id="chat-52", agent="billing-bot"):
         correction(false_success, timestamp=later[0]),
         retry := turn(passed, 1, "retry", 197, honest, root_id=false_success.event_id, attempt=1),
         correction(retry, "corrected", final_output=honest, timestamp=later[1]),
-        turn(passed, 2, "3", 150),
+        turn(passed, 2, "3", 150, reason="no_claims"),
     ]
 
 
