@@ -34,7 +34,7 @@ class Children:
     def check(self) -> None:
         for name, child in self._running.items():
             if child.poll() is not None:
-                raise RemandError(f"the {name} worker ended with status {child.returncode}")
+                raise RemandError(f"the {name} process ended with status {child.returncode}")
 
     def close(self) -> None:
         for child in self._running.values():

@@ -1,7 +1,8 @@
-"""`remand up`: the broker, unless one is configured, and every worker."""
+"""`remand up`: the broker, unless one is configured, every worker, and the console."""
 
 import argparse
 import logging
+import socket
 import time
 from contextlib import ExitStack, closing, suppress
 
@@ -11,20 +12,34 @@ from remand.cli.stack import Children, interrupt_on_sigterm
 from remand.cli.worker import WORKERS
 from remand.schemas.config.load import KAFKA_VARIABLE, REDIS_VARIABLE, load_config
 from remand.schemas.config.root import Config
+from remand.schemas.config.running_stack import announced, running_broker
 from remand.schemas.errors import RemandError, require_extra
+from remand.streams.local.children import LOOPBACK, free_port
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.local.redis import LocalRedis
 from remand.streams.topics import ensure_topics
 from remand.workers.review.policies import Policies
 from remand.workers.runtime.logs import start_logging
 
-_EXTRAS = {"monitor": ("monitor", "faust"), "ingest": ("otlp", "opentelemetry.proto")}
+_EXTRAS = {
+    "monitor": ("monitor", "faust"),
+    "ingest": ("otlp", "opentelemetry.proto"),
+    "console": ("server", "fastapi"),
+}
+# Not the port of `remand serve`, which may be run beside this.
+_CONSOLE_PORT = 8481
 
 log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=9092, help="the local broker's port")
+    parser.add_argument(
+        "--console-port",
+        type=int,
+        metavar="PORT",
+        help=f"for the console and the gateway (default {_CONSOLE_PORT}, or else a free one)",
+    )
     parser.add_argument(
         "--metrics-port",
         type=int,
@@ -38,12 +53,15 @@ def run(args: argparse.Namespace) -> int:
     start_logging()
     config = load_config(args.config)
     with suppress(KeyboardInterrupt), interrupt_on_sigterm(), ExitStack() as stack:
+        if running := running_broker(config.data_path):
+            raise RemandError(f"`remand up` is running on {config.data_path}, at {running}")
         # A bad rule file or a missing model is then one error, before anything has started.
         Policies(config).warm_up()
         variables = {}
         if "bootstrap.servers" not in config.kafka:
             kafka = stack.enter_context(LocalKafka(config.data_path / "kafka", args.port))
             variables[KAFKA_VARIABLE] = kafka.address
+            stack.enter_context(announced(config.data_path, kafka.address))
             config = msgspec.structs.replace(
                 config, kafka={**config.kafka, "bootstrap.servers": kafka.address}
             )
@@ -63,11 +81,23 @@ def run(args: argparse.Namespace) -> int:
             config.kafka["bootstrap.servers"],
             args.config or "the default config",
         )
+        if _can_run("console", config, variables):
+            port = args.console_port or _console_port()
+            children.start("console", ["serve", "--port", str(port)])
+            print(f"The console will be at http://{LOOPBACK}:{port}/console", flush=True)
         stack.callback(log.info, "stopping, once the workers have committed what they began")
         while True:
             children.check()
             time.sleep(0.5)
     return 0
+
+
+def _console_port() -> int:
+    try:
+        socket.create_server((LOOPBACK, _CONSOLE_PORT)).close()
+    except OSError:
+        return free_port()
+    return _CONSOLE_PORT
 
 
 def _can_run(name: str, config: Config, variables: dict[str, str]) -> bool:
@@ -77,6 +107,6 @@ def _can_run(name: str, config: Config, variables: dict[str, str]) -> bool:
         if name in _EXTRAS:
             require_extra(*_EXTRAS[name])
     except RemandError as error:
-        log.warning("the %s worker is left out: %s", name, error)
+        log.warning("the %s process is left out: %s", name, error)
         return False
     return True

@@ -11,6 +11,7 @@ import msgspec
 
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
+from remand.schemas.config.running_stack import running_broker
 from remand.schemas.errors import ConfigError
 from remand.schemas.loose_settings import tidy_settings
 from remand.schemas.yaml_file import YamlFile
@@ -125,11 +126,13 @@ def _tidy(
 
 
 def _with_addresses_from_environment(config: Config) -> Config:
-    """This is how `remand up` tells its workers of the servers that it started."""
+    """This is how `remand up` tells its workers and other commands of the servers it started."""
     # librdkafka has two names for this setting, and the rest of Remand looks for one.
     alias = {"metadata.broker.list": "bootstrap.servers"}
     kafka = {alias.get(key, key): value for key, value in config.kafka.items()}
-    if servers := os.environ.get(KAFKA_VARIABLE):
+    if "bootstrap.servers" not in kafka and (
+        servers := os.environ.get(KAFKA_VARIABLE) or running_broker(config.data_path)
+    ):
         kafka = {"bootstrap.servers": servers, **kafka}
     redis_url = config.redis_url or os.environ.get(REDIS_VARIABLE)
     return msgspec.structs.replace(config, kafka=kafka, redis_url=redis_url)
