@@ -55,6 +55,7 @@ def settings(kafka_settings, tmp_path):
     with JudgeServer(lambda r: r.fails() if "90" in r.output else r.passes()) as server:
         judge = server.judge(price={"input": 1, "output": 4})
         referee = {"judges": [judge], "budget": {"usd": 1000}, "graphs": {"parser": "none"}}
+        referee["rubrics"] = {"output": {"tone": {"question": "Polite?", "fails": False}}}
         yield {
             **kafka_settings,
             "data_dir": str(tmp_path),
