@@ -12,6 +12,9 @@ MAX_TURNS = 60
 # Of all answers together, and of all evidence.
 MAX_CLAIM_CHARS = 60_000
 MAX_EVIDENCE_CHARS = 300_000
+# A figure is held against each one near it, which costs as much as a sentence of words.
+_FIGURE_CHARS = 50
+_FIGURE = re.compile(r"\d+")
 _CHUNK = 2000
 _TOKEN = re.compile(r"[^\W一-鿿]{2,40}|\d|[一-鿿]{2}")
 
@@ -24,7 +27,7 @@ def rough_words(text: str) -> set[str]:
 def most_novel(spans: list[Span], pieces: list[Piece], share: float) -> list[Span]:
     """As many claims as their `share` of the bound allows: those least like the evidence."""
     most, room = max(int(MAX_CLAIMS * share), 1), MAX_CLAIM_CHARS * share
-    if len(spans) <= most and sum(len(span.plain) for span in spans) <= room:
+    if len(spans) <= most and sum(map(_cost, spans)) <= room:
         return spans
     known = set().union(*(rough_words(piece.text) for piece in pieces))
     lines = {line.strip() for piece in pieces for line in re.split(r"(?<=[.!?。\n])", piece.text)}
@@ -35,10 +38,14 @@ def most_novel(spans: list[Span], pieces: list[Piece], share: float) -> list[Spa
 
     chosen: list[int] = []
     for n in nlargest(most, range(len(spans)), novelty):
-        if (room := room - len(spans[n].plain)) < 0 and chosen:
+        if (room := room - _cost(spans[n])) < 0 and chosen:
             break
         chosen.append(n)
     return [spans[n] for n in sorted(chosen)]
+
+
+def _cost(span: Span) -> int:
+    return len(span.plain) + _FIGURE_CHARS * len(_FIGURE.findall(span.plain))
 
 
 def most_relevant(pieces: list[Piece], claimed: str) -> Iterator[tuple[Piece, str]]:

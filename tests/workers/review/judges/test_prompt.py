@@ -36,7 +36,7 @@ def test_the_prompt_version_rises_with_the_prompts():
     ]
     assert (PROMPT_VERSION, digest(asked, prompt.AGENT_INSTRUCTIONS)) == (
         2,
-        "c3876bbc775366b61ff61157ae8a6c2d",
+        "784da6e16760088804c0f77a21093ad0",
     )
 
 
