@@ -87,6 +87,9 @@ services:
   monitor:
     <<: *remand
     command: worker monitor --metrics-host 0.0.0.0 --metrics-port 9464
+  learner:
+    <<: *remand
+    command: worker learner --metrics-host 0.0.0.0 --metrics-port 9464
   audit:
     <<: *remand
     command: worker audit --metrics-host 0.0.0.0 --metrics-port 9464

@@ -16,6 +16,7 @@ SELF_CONTAINED = (
     *("interval_coverage", "audit_lookup", "edge_memory", "masking"),
 )
 ON_DATA = (
+    "learning",
     *("cascade", "overload", "review_cpu", "turns", "accuracy", "arbitration", "graphs"),
     "rules_accuracy",
 )

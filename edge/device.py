@@ -11,6 +11,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from remand.edge.forwarder import Forwarder
+from remand.edge.learning import DeviceLearning
 from remand.edge.outcomes import decode_entry, provisional_verdict, undeliverable
 from remand.edge.spool import Entry, Spool, SpoolFull
 from remand.edge.textless import require_no_outside_help, without_text
@@ -56,6 +57,8 @@ class Device:
             self._forwarder = Forwarder(config, self._spool, self._to_output, registry)
             stack.callback(self._forwarder.close, drain_s)
             self._policies.warm_up()
+            self.learning = DeviceLearning(self._policies, self._name)
+            stack.enter_context(self.learning.follow())
             closed = threading.Event()
             self._policies.watch(closed)
             stack.callback(closed.set)

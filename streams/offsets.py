@@ -15,10 +15,14 @@ PartitionId = tuple[str, int]
 PATIENCE_S = 60
 
 
+class NoSuchTopic(RemandError):
+    """The topic is absent, or hidden from this account."""
+
+
 def find_partitions(config: Config, topic: str) -> tuple[AdminClient, list[PartitionId]]:
     admin, cluster = connect(config)
     if topic not in cluster.topics:
-        raise RemandError(f"there is no topic {topic}; `remand topics` creates Remand's own")
+        raise NoSuchTopic(f"there is no topic {topic}; `remand topics` creates Remand's own")
     return admin, [(topic, number) for number in sorted(cluster.topics[topic].partitions)]
 
 

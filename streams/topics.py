@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from confluent_kafka import KafkaError, KafkaException
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType
@@ -15,15 +15,18 @@ from remand.streams.offsets import PATIENCE_S, find_offsets
 _DENIED = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED)
 
 
-def ensure_topics(config: Config, stop: threading.Event | None = None) -> list[str]:
+def ensure_topics(
+    config: Config, stop: threading.Event | None = None, names: Sequence[str] = ()
+) -> list[str]:
     """Create the topics that are missing and return their names. The others stay as they are."""
     admin, cluster = connect(config, stop)
-    missing = [name for name in config.topics if name not in cluster.topics]
+    names = names or config.topics
+    missing = [name for name in names if name not in cluster.topics]
     try:
         if missing:
             _create(admin, [_new_topic(config, name, len(cluster.brokers)) for name in missing])
             _await_leaders(admin, missing)
-        _check(admin, config, [name for name in config.topics if name not in missing])
+        _check(admin, config, [name for name in names if name not in missing])
     except KafkaException as error:
         raise KafkaUnreachable(f"can't set up the topics: {error.args[0].str()}") from error
     return missing
@@ -32,7 +35,11 @@ def ensure_topics(config: Config, stop: threading.Event | None = None) -> list[s
 def full_name(config: Config, topic: str) -> str:
     """`verdicts` stands for `remand.verdicts`; any other name stands for itself."""
     prefixed = f"{config.topic_prefix}.{topic.replace('_', '-')}"
-    return prefixed if prefixed in config.topics else topic
+    return prefixed if prefixed in (*config.topics, *config.topics.learning) else topic
+
+
+def _compacted(config: Config) -> tuple[str, ...]:
+    return config.topics.control, *config.topics.learning
 
 
 def _new_topic(config: Config, name: str, brokers: int) -> NewTopic:
@@ -40,9 +47,9 @@ def _new_topic(config: Config, name: str, brokers: int) -> NewTopic:
     settings = {"max.message.bytes": str(config.stream.record_bytes)}
     if replicas >= 3:
         settings["min.insync.replicas"] = "2"
-    if name == config.topics.control:
+    if name in _compacted(config):
         settings["cleanup.policy"] = "compact"
-    quiet = name in (config.topics.control, config.topics.labels, config.topics.dead_letters)
+    quiet = name in (*_compacted(config), config.topics.labels, config.topics.dead_letters)
     return NewTopic(name, 1 if quiet else config.stream.partitions, replicas, config=settings)
 
 
@@ -93,7 +100,7 @@ def _check(admin: AdminClient, config: Config, names: Iterable[str]) -> None:
                 f"{config.stream.record_bytes}: raise the topic's max.message.bytes, or lower "
                 "stream.record_bytes"
             )
-        if topic.name != config.topics.control and "compact" in settings["cleanup.policy"].value:
+        if topic.name not in _compacted(config) and "compact" in settings["cleanup.policy"].value:
             raise ConfigError(
                 f"topic {topic.name} is compacted, which drops records: "
                 "set its cleanup.policy to delete"

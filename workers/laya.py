@@ -12,6 +12,7 @@ from remand.schemas.verdict import Verdict
 from remand.streams.handler import Handler, Outputs, Record
 from remand.streams.input_reader import input_reader
 from remand.workers.cache_follower import follow_verdicts
+from remand.workers.heads import follow_heads
 from remand.workers.monitor.advice import SamplingAdvice
 from remand.workers.review.cache.verdict_cache import VerdictCache
 from remand.workers.review.laya import Laya, Pending
@@ -111,6 +112,7 @@ def run(context: WorkerContext) -> None:
             cache = VerdictCache(config, registry)
             if not config.redis_url:
                 stack.enter_context(follow_verdicts(config, cache))
+        stack.enter_context(follow_heads(policies))
         advice = SamplingAdvice()
         stack.enter_context(advice.follow(config))
         scheduler = Scheduler("remand-laya")

@@ -10,6 +10,7 @@ from remand.schemas.escalation import Escalation
 from remand.schemas.sizes import decoded_bytes
 from remand.schemas.wire import decode_record
 from remand.streams.handler import Handler, Outputs, Record
+from remand.workers.heads import follow_heads
 from remand.workers.review.policies import Policies
 from remand.workers.review.referee.referee import Referee
 from remand.workers.runtime.attempt_loop import attempt_loop
@@ -83,5 +84,5 @@ def run(context: WorkerContext) -> None:
         # Enough work in hand that no judge's slot is idle while a commit is under way.
         slots = max(policy.settings.referee.concurrency for policy in policies.active)
         topics = context.config.topics
-        with attempt_loop(context, topics.attempt_escalations, handler):
+        with follow_heads(policies), attempt_loop(context, topics.attempt_escalations, handler):
             context.run_loop([topics.escalations], handler, max_in_flight=max(256, 4 * slots))

@@ -79,6 +79,12 @@ workers:
     enabled: auto
     replicas: 1
     resources: *light
+  learner:
+    enabled: auto
+    replicas: 1
+    resources:
+      requests: {cpu: 250m, memory: 1Gi}
+      limits: {cpu: "1", memory: 3Gi}
   ingest:
     enabled: false
     replicas: 1

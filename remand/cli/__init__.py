@@ -30,6 +30,7 @@ COMMANDS = {
     "redrive": "retry dead letters",
     "evaluate": "measure a policy on labelled events",
     "calibrate": "refit Laya's head and thresholds on your labels",
+    "heads": "list the heads that Laya has learned, promote one, or roll one back",
     "train": "train a small classifier on your labels",
     "replay": "show what another policy would have decided",
     "export": "write labelled events or preference pairs from the audit store",

@@ -107,6 +107,7 @@ def _serve_offline(args: argparse.Namespace, config: Config) -> int:
     from remand.edge.device import Device
     from remand.edge.spool import SpoolFull
     from remand.server.base import base_app, listen, serve
+    from remand.server.device_labels import labels_router
     from remand.server.replies import problem
     from remand.server.review import review_router
     from remand.workers.runtime.logs import start_logging
@@ -119,6 +120,8 @@ def _serve_offline(args: argparse.Namespace, config: Config) -> int:
         try:
             app = base_app(config, registry, ready=device.ready)
             app.include_router(review_router(config, device.review, device.screen))
+            if config.edge.keep_text_on_device:
+                app.include_router(labels_router(config, device.learning.add_label))
 
             @app.exception_handler(SpoolFull)
             async def no_room(_: Request, error: SpoolFull) -> Response:

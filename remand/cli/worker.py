@@ -21,6 +21,7 @@ WORKERS = {
     "monitor": "monitor.worker",
     "audit": "audit.worker",
     "ingest": "ingest.worker",
+    "learner": "learner.worker",
 }
 
 log = logging.getLogger(__name__)

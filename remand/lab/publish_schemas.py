@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
@@ -13,13 +13,14 @@ from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.escalation import Escalation
 from remand.schemas.event import Event
 from remand.schemas.feedback import Control, Correction, Label
+from remand.schemas.learning import HeadRecord, HeadUpdate
 from remand.schemas.readers.loose_fields import ALIASES
 from remand.schemas.verdict import Verdict
 
 FOLDER = Path(schemas.__file__).parent / "published"
 
 # Each topic's record, the name of its schema, and its key.
-_RECORDS = {
+_RECORDS: dict[str, tuple[Any, str, str]] = {
     "outputs": (Event, "event", "any; the event's id spreads the load evenly"),
     "attempts": (Event, "event", "any"),
     "verdicts": (Verdict, "verdict", "verdict_id"),
@@ -28,6 +29,8 @@ _RECORDS = {
     "corrections": (Correction, "correction", "chain_id"),
     "labels": (Label, "label", "verdict_id"),
     "control": (Control, "control", "agent"),
+    "heads": (HeadRecord, "head", "opaque"),
+    "head-updates": (HeadUpdate, "head-update", "device and agent"),
     "dead-letters": (DeadLetter, "dead-letter", "opaque"),
 }
 
@@ -66,7 +69,9 @@ def _asyncapi() -> dict[str, Any]:
             "parameters": {"prefix": {"default": Config().topic_prefix}},
             "messages": {
                 name: {
-                    "summary": (kind.__doc__ or "").splitlines()[0],
+                    "summary": " ".join(
+                        (each.__doc__ or "").splitlines()[0] for each in get_args(kind) or [kind]
+                    ),
                     "description": f"Key: {key}.",
                     "payload": {"$ref": f"./{name}.schema.json"},
                 }

@@ -14,6 +14,7 @@ from remand.schemas.verdict import Verdict
 from remand.workers.store.browsing import last_label
 from remand.workers.store.originals import Originals
 from remand.workers.store.privacy import Privacy
+from remand.workers.store.rows import judge_agrees
 from remand.workers.store.store import read_verdict
 from remand.workers.store.tables import labels, verdicts
 
@@ -48,7 +49,7 @@ class Exporter:
         rows = _read(self._connection, _firsts.where(wanted), self._selection)
         if source == "judge":
             rows = ((verdict, None) for verdict, _ in rows)
-        labelled = ((verdict, ruled) for verdict, ruled in rows if ruled or _judge_agrees(verdict))
+        labelled = ((verdict, ruled) for verdict, ruled in rows if ruled or judge_agrees(verdict))
         for verdict, event, ruled in self._with_events(labelled):
             label = ruled or verdict.verdict
             row = msgspec.to_builtins(event)
@@ -104,12 +105,6 @@ class Exporter:
                     self.gone += 1
                 else:
                     yield verdict, verdict.event, ruled
-
-
-def _judge_agrees(verdict: Verdict) -> bool:
-    """Local checks can overrule a judge, and that verdict is then not the judge's word."""
-    agrees = any(call.result == verdict.verdict for call in verdict.judge_calls)
-    return agrees and verdict.verdict != "INCONCLUSIVE" and not verdict.cached
 
 
 def _read(

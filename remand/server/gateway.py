@@ -20,6 +20,7 @@ from remand.server.replies import describe
 from remand.server.review import review_router
 from remand.server.traces import traces_router
 from remand.server.verdicts import Feed, verdicts_router
+from remand.workers.heads import follow_heads
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.review.reviewer import Reviewer
 from remand.workers.runtime.scheduler import switch_threads_often
@@ -40,6 +41,7 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
 
     with ExitStack() as parts:
         reviewer = parts.enter_context(Reviewer(path or config, registry=registry))
+        parts.enter_context(follow_heads(reviewer.policies, wait=False))
         intake = parts.enter_context(closing(Intake(config)))
         store = parts.enter_context(closing(AuditStore(config)))
         privacy, stopped = Privacy(config), threading.Event()

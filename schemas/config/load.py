@@ -180,6 +180,7 @@ def _check_policies(config: Config) -> None:
 
 def _check_input_topics(config: Config) -> None:
     own = [topic for topic in config.topics if topic != config.topics.outputs]
+    own += config.topics.learning
     for entry in config.input.topics:
         try:
             pattern = re.compile(entry if entry.startswith("^") else re.escape(entry) + "$")

@@ -12,6 +12,7 @@ from remand.schemas.config.cache import CacheSettings
 from remand.schemas.config.edge import EdgeSettings
 from remand.schemas.config.ingest import IngestSettings
 from remand.schemas.config.input import InputSettings, Limits
+from remand.schemas.config.learning import LearningSettings
 from remand.schemas.config.monitor import MonitorSettings
 from remand.schemas.config.policy import Policy
 from remand.schemas.config.server import ServerSettings
@@ -42,6 +43,7 @@ class Config(Settings):
     ingest: IngestSettings = IngestSettings()
     server: ServerSettings = ServerSettings()
     edge: EdgeSettings = EdgeSettings()
+    learning: LearningSettings = LearningSettings()
 
     @property
     def topics(self) -> Topics:

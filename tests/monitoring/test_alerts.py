@@ -85,6 +85,7 @@ SCENES = {
         [{UNANSWERED: "0+1x90"}],
         [{UNANSWERED: "0+1x90", CORRECTED: "0+9x90"}, {UNANSWERED: "0x60 1x29"}],
     ),
+    "RemandLearnerStalled": level("remand_learner_overdue_seconds", 15_000, 3600),
     "RemandReviewerNeedsTuning": (
         [{ADVICE("low_recall"): "1x90"}],
         [{ADVICE("pass_rate_shift"): "1x90"}],

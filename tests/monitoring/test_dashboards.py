@@ -22,7 +22,7 @@ from tests.support.running import running
 
 BOARDS = [json.loads(path.read_text()) for path in sorted(CHART.glob("dashboards/*.json"))]
 VARIABLES = {"$agent": ".*", "$__rate_interval": "5m", "$__range": "10m"}
-WORKERS = ("laya", "referee", "corrector", "monitor", "audit")
+WORKERS = ("laya", "referee", "corrector", "monitor", "audit", "learner")
 DOCS = Path(__file__).parents[2] / "docs" / "monitoring.md"
 POLICY = "Returns are taken for 30 days."
 

@@ -127,6 +127,12 @@ def basis_of(verdict: Verdict) -> str:
     return "people" if verdict.tier == "human" else verdict.tier
 
 
+def judge_agrees(verdict: Verdict) -> bool:
+    """Local checks can overrule a judge, and that verdict is then not the judge's word."""
+    agrees = any(call.result == verdict.verdict for call in verdict.judge_calls)
+    return agrees and verdict.verdict != "INCONCLUSIVE" and not verdict.cached
+
+
 def _spot_check(verdict: Verdict) -> tuple[str, float]:
     """For one of Laya's passes, its status and chance of a check. Any other verdict has "none"."""
     sampling = verdict.sampling

@@ -146,6 +146,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Nobody answers the correction requests of {{ $labels.agent }}, so each ends in the fallback."
+      - alert: RemandLearnerStalled
+        expr: max(remand_learner_overdue_seconds) > 4 * 3600
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The learner has been overdue for four hours. Its log says why.
       - alert: RemandReviewerNeedsTuning
         expr: max by (agent, kind) (remand_advice{kind=~"low_recall|false_alarms"}) == 1
         for: 1h

@@ -11,7 +11,7 @@
 
 {{/* The workers that run, as YAML. A pod's own SQLite file would be lost with the pod. */}}
 {{- define "remand.workers" -}}
-{{- $stores := dict "cache" "redis" "corrector" "database" "audit" "database" -}}
+{{- $stores := dict "cache" "redis" "corrector" "database" "audit" "database" "learner" "database" -}}
 {{- $running := dict -}}
 {{- range $name, $worker := .Values.workers -}}
   {{- $check := dict "name" (printf "workers.%s" $name) "enabled" $worker.enabled -}}

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from remand.lab.fit.examples import Example, fold_of
-from remand.lab.fit.learners import fit_aggregator, fit_logistic, fit_model
+from remand.lab.fit.learners import fit_aggregator, fit_model
 from remand.schemas.config.laya import LayaSettings
+from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.models.pair import Encoder
 from remand.workers.review.scoring.features import KINDS, LEXICAL, READING
 from remand.workers.review.scoring.head import (

@@ -11,13 +11,13 @@ from safetensors.numpy import save_file
 from scipy import sparse
 
 from remand.lab.fit.corpus import UNSEEN_DOMAIN, part_of, read_set, turn_rows
-from remand.lab.fit.learners import fit_logistic
 from remand.lab.fit.written import labelled_lines, scenario_rows, scenarios
 from remand.lab.turns.planting import done_span
 from remand.lab.turns.runs import read_turns
 from remand.rules.text.quantities import Quantity
 from remand.rules.text.sentences import split_sentences
 from remand.schemas.identity import fraction
+from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.document.claims import split_claims
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.outcomes import only_reads

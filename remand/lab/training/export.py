@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Struct
 
 from remand.lab.evaluation.scores import auroc
-from remand.lab.fit.learners import fit_logistic
 from remand.lab.training.recipe import Row
 from remand.schemas.errors import RemandError
+from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.models.convert import convert
 from remand.workers.review.scoring.classifier import Classifier
 from remand.workers.review.scoring.head import Matrix, sigmoid

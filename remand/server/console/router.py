@@ -15,6 +15,7 @@ from remand.schemas.errors import RemandError
 from remand.server.callers import caller_of
 from remand.server.console.access import readable_agents
 from remand.server.console.cases import add_cases
+from remand.server.console.learning import add_learning
 from remand.server.console.letters import add_letters
 from remand.server.console.lists import add_lists, agent_choices
 from remand.server.console.rendering import HEADERS, asset, link, render
@@ -66,6 +67,7 @@ def console_router(config: Config, store: AuditStore, privacy: Privacy) -> APIRo
     add_lists(router, store)
     add_cases(router, config, store, privacy)
     add_letters(router, config, store)
+    add_learning(router, config)
 
     @router.get("/console/misses")
     def misses(request: Request) -> Response:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
 from remand.schemas.event import Event
 from remand.schemas.identity import fraction
+from remand.schemas.learning import LearnedHead
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.review.policies.snapshot import ActivePolicy, PolicySnapshot
 
@@ -27,6 +28,7 @@ class Policies:
     ) -> None:
         self._checks: list[Callable[[Policy], None]] = []
         self._warm = False
+        self._heads: Mapping[str, LearnedHead] = {}
         self._info = Gauge(
             "remand_policy_info",
             "The policies in force",
@@ -62,7 +64,18 @@ class Policies:
         """The agent's policy of that name, or its default one if the name has been withdrawn."""
         snapshot, pattern_of = self._current
         pattern = pattern_of(agent)
-        return snapshot.policies.get((pattern, name)) or snapshot.policies[pattern, DEFAULT_POLICY]
+        key = pattern, name if (pattern, name) in snapshot.policies else DEFAULT_POLICY
+        head = self._heads.get(agent)
+        return snapshot.with_head(*key, head) if head else snapshot.policies[key]
+
+    def configured(self, agent: str) -> ActivePolicy:
+        """The agent's default policy, without its learned head."""
+        snapshot, pattern_of = self._current
+        return snapshot.policies[pattern_of(agent), DEFAULT_POLICY]
+
+    def adopt(self, heads: Mapping[str, LearnedHead]) -> None:
+        """Put these learned heads in force, by agent, in place of the last."""
+        self._heads = heads
 
     def warm_up(self) -> None:
         """Fetch and load the models, now and before each reload takes effect."""

@@ -34,6 +34,8 @@ class Assessment(Struct, kw_only=True):
     may_pass: bool = True
     unreviewed: list[str] = []
     models: list[str] = []
+    # Each claim's risk and features, for a learned head.
+    features: list[tuple[float, dict[str, float]]] = []
 
     @property
     def suggestion(self) -> str:

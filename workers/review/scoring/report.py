@@ -65,6 +65,7 @@ def assess(scoring: Scoring, candidate: int | None, risk: float) -> Assessment:
         may_fail=not is_gap and not is_unreadable,
         may_pass=not unread and not (partial and backed),
         unreviewed=[*unread, *missing],
+        features=list(zip(risks, scoring.rows, strict=True)),
     )
 
 

@@ -1,0 +1,1 @@
+"""The learner: refits each agent's head from the labels of judges, people and devices."""
