@@ -124,6 +124,9 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
         if reading.false_action is None:
             # An encoder that wasn't tuned on turns doubts every courtesy and every tool's result.
             risk += (lexical_risk - risk) * max(row["aside"], row["turn"])
+        if row["refusal"] > 0.5 and row["answer_at_hand"] < 0.3:
+            # The encoder doubts honest refusals too, so the evidence must touch on the question.
+            risk = min(risk, lexical_risk)
         # Small encoders accept 500 g for 500 mg and "does" for "may", and can't add, so they
         # clear none of that.
         is_plain = row["other_numbers"] >= 1 and row["close_number"] > 0.5

@@ -95,6 +95,8 @@ def _defect(claim: ClaimFeatures, reading: NliScore | ScoredClaim | None) -> str
         return claim.action[0]
     if claim.conflicts:
         return "contradicted"
+    if features["flag_null"]:
+        return "unsupported"
     # An untuned model calls unrelated texts contradictory, so they must share most of their words.
     is_close = features["outside_best"] <= 0.5
     if said.contradiction is not None:

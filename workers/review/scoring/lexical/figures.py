@@ -201,7 +201,7 @@ class FigureReader:
             result.explained.update(terms)
             if named.days[0] != today:
                 result.features["values_right"] += 1
-                result.respellings.append((named.end, named.end, f" ({figure.written})"))
+                result.respellings.append((named.start, named.end, figure.written))
         elif named.days and not stated and not index.was_said(terms[0]) and self._has_dated_results:
             result.features["wrong_day"] += 1
             result.conflicts.append(f"no date in the sources is {written}")
