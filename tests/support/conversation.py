@@ -238,7 +238,10 @@ def expected_outline(answer):
 
 def ruling(reviewer, event):
     verdict = reviewer.review(event)
-    evidence = [span.text for span in verdict.evidence_spans]
+    # Each form spells a call's arguments in its own way.
+    evidence = [
+        span.text for span in verdict.evidence_spans if not span.place.startswith("/history")
+    ]
     return verdict.verdict, verdict.reason, evidence, verdict.unreviewed
 
 
