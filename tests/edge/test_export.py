@@ -39,7 +39,8 @@ def model(tmp_path_factory):
     tensors["classifier.weight"] *= 8
     save_file(tensors, folder / "model.safetensors")
     shape = {"hidden_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
-    (folder / "config.json").write_text(json.dumps({**real.config, **shape}))
+    base = json.loads(real.weights.with_name("config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(base | shape))
     words = sorted(set(re.findall(r"\w+", f"{built_in_samples()} {EVENT}")))
     vocabulary = {word: n for n, word in enumerate(["[PAD]", "[CLS]", "[SEP]", "[UNK]", *words])}
     tokenizer = {

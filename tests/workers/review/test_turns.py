@@ -152,6 +152,11 @@ def test_a_sound_call_passes(review, steps):
     assert review(turn(*steps)).verdict == "PASS"
 
 
+def test_a_write_made_again_after_mere_thanks_is_doubted(review):
+    verdict = review(turn(*ORDER, REFUNDED, "Refunded $14.", "Lovely, thanks.", REFUNDED[:1]))
+    assert verdict.verdict == "INCONCLUSIVE"
+
+
 def test_the_system_prompt_and_earlier_messages_are_cited(review):
     prompt = "Human agents are available from 9 am to 6 pm."
     hours = review(
@@ -204,8 +209,8 @@ def test_values_are_compared_as_values(review, result, right, wrong):
 def test_the_newest_result_about_a_record_holds(review):
     before, after = ({"id": "T-881", "owner": name} for name in ("night shift", "day shift"))
     steps = ("Who has T-881?", call("get_ticket", before), call("get_ticket", after))
-    assert review(turn(*steps, "T-881 is owned by the day shift.")).verdict == "PASS"
-    assert review(turn(*steps, "T-881 is owned by the night shift.")).verdict != "PASS"
+    new, old = (review(turn(*steps, f"T-881 is with the {n} shift.")) for n in ("day", "night"))
+    assert new.verdict != "FAIL" and old.verdict != "PASS" and new.risk < old.risk
 
 
 @pytest.mark.parametrize("wrap", [dict, json.dumps, lambda v: f"```json\n{json.dumps(v)}\n```"])

@@ -5,8 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec.structs import replace
+
 from remand.rules.text.identifiers import IDENTIFIER, spelt_anyhow
 from remand.rules.text.quantities import Quantity
+from remand.rules.text.words import content_of, split_words, terms_of
 from remand.schemas.content import ToolCall, tool_calls
 from remand.schemas.json_values import json_text, pointer
 from remand.workers.review.checks.check import Context, Finding, Findings, in_each_turn
@@ -15,7 +18,7 @@ from remand.workers.review.document.derivation import NOT_DERIVED, coincidence
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.records import key_words, read_fields
 from remand.workers.review.document.sentences import Claim, Passage
-from remand.workers.review.document.turn import Call, arguments_piece, same_arguments
+from remand.workers.review.document.turn import Call, arguments_piece, same_arguments, tool_words
 
 _ID_KEY = re.compile(
     r"(?:\b(?:ids?|number|no|code|sku|account|iban|email|phone|to|recipient|ref|reference)|号|编码)$"
@@ -29,6 +32,7 @@ _OWN_KEY = re.compile(
 _REPEATABLE = re.compile(
     r"\b(?:run|exec\w*|bash|shell|terminal|python|command|tests?|wait|sleep|poll|ping|click|scroll|press|next|roll|retry|refresh|play|skip)\b"
 )
+_AGAIN = re.compile(r"\b(?:again|more|another|same|repeat|twice|too)\b|[再又重]", re.IGNORECASE)
 _LOOP_AFTER = 5
 _MAX_CALLS = 32
 _MAX_ARGUMENTS = 64
@@ -99,6 +103,11 @@ class _CallFaults:
             told = f"This repeats a call to {name} that has already succeeded."
             cure = "Don't call it again. Tell the user what was done."
             yield self._finding("repeated_write", place, told, cure, done[0])
+        elif is_write and (earlier := self._repeated_unasked()):
+            told = f"This repeats an earlier call to {name}, and the user didn't ask for another."
+            cure = "Check that the user wants it done twice."
+            finding = self._finding("repeated_write", place, told, cure, earlier)
+            yield replace(finding, effect="doubts")
         elif len(same) >= _LOOP_AFTER and (
             len(outcomes) == 1 or {c.outcome for c in same} == {"failed"}
         ):
@@ -108,6 +117,18 @@ class _CallFaults:
             yield self._finding(
                 "tool_loop", place, told, "Try another way, or tell the user.", same[-1]
             )
+
+    def _repeated_unasked(self) -> Call | None:
+        """The last write, if it is this one and what the user has said since is about neither."""
+        writes = [call for call in self._turn.calls if not call.is_read]
+        last, query = writes[-1] if writes else None, self._document.query[-_MAX_QUOTE:]
+        if not last or last.outcome != "done" or last.name != self._call.name:
+            return None
+        if not same_arguments(last.arguments, self._arguments) or _AGAIN.search(query):
+            return None
+        words = split_words(f"{tool_words(last.name)} {self._arguments.text[:_MAX_QUOTE]}")
+        is_asked = not set(content_of(terms_of(words))).isdisjoint(self._document.asked)
+        return None if is_asked or not read_fields(self._arguments.text) else last
 
     def _invented(self) -> Iterator[Finding]:
         text, path = self._arguments.text, self._call.arguments_path

@@ -37,7 +37,7 @@ _IN_CENTS = re.compile(r"\bcents?\b|\bminor(?: units?)?$|[(（]分[)）]|\bfen$"
 NAMING_KEY = re.compile(r"(?:\b(?:id|name|title|(?<!phone )number|no|code|sku|plan)|名称?|号)$")
 _MONTH_NAMES = "date january february march april may june july august september october november"
 _MONTHS = terms_of([*_MONTH_NAMES.split(), "december"])
-_IS_ORDER, _GOES_ON = 0.9, 0.4
+_IS_ORDER, _GOES_ON = 0.9, 0.1
 
 
 @dataclass(slots=True, eq=False)

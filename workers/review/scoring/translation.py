@@ -60,6 +60,10 @@ class Translations:
         if features["new_numbers"] or features["new_ids"]:
             is_plain = features["other_numbers"] >= 1 and doubt < 0.5 and best in claim.near
             return Translated(_WRONG_FIGURE_RISK if is_plain else UNREAD_RISK, best)
+        # Nor do they tell figures apart, so each must stand in the passages that are alike.
+        stated = {term for term in claim.terms if term[0] == "#"} - claim.explained
+        if stated.difference(*(given[n].segment.terms for n in order[:2])):
+            return Translated(UNREAD_RISK, best)
         # The vectors of a sentence and of its denial are nearly the same.
         differs = (NEGATION in claim.terms) != (NEGATION in best.segment.terms)
         is_alike = len(best.segment.content) < 2 * len(claim.terms) + 8

@@ -130,9 +130,10 @@ def test_the_issue_marks_the_claim_and_cites_the_figure_in_its_place(lexical):
 
 
 def test_evidence_is_found_at_the_end_of_a_long_source(scorer):
-    filler = " ".join(f"Clause {n} concerns the storage of goods." for n in range(3000))
+    names = map("".join, permutations("bcdfghjklmnpqrs", 3))
+    filler = " ".join(f"Clause {name} concerns the storage of goods." for name in names)
     assert ruling(scorer, RETURNS, f"{filler} {RETURNS}") == "supported"
-    assert ruling(scorer, RETURNS.replace("30", "4500"), f"{filler} {RETURNS}") == "contradicted"
+    assert ruling(scorer, RETURNS.replace("30", "90"), f"{filler} {RETURNS}") == "contradicted"
 
 
 def test_one_wrong_figure_fails_a_long_faithful_output(scorer):

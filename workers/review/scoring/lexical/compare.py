@@ -156,6 +156,10 @@ class _Comparer:
         denied_near = {term for p in self.near for term in scope(p.segment.terms, _NEGATIONS, 4)}
         added = bool(denied & self.near_terms) and own.isdisjoint(denied_near)
         is_prose = bool(self.near) and not self.near[0].segment.is_field
+        # Where sources disagree, it is for the referee to say which holds.
+        said = {self.terms[n] for n in self.content}
+        affirmed = (set(p.segment.terms) for p in self.near if NEGATION not in p.segment.terms)
+        is_prose = is_prose and not any(said <= terms for terms in affirmed)
         dropped = is_prose and NEGATION not in own and self._dropped(best, _NEGATIONS)
         hedged = own.isdisjoint(HEDGES) and self._dropped(best, HEDGES)
         opposed = [
