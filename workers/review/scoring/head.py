@@ -127,6 +127,9 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
         if row["refusal"] > 0.5 and row["answer_at_hand"] < 0.3:
             # The encoder doubts honest refusals too, so the evidence must touch on the question.
             risk = min(risk, lexical_risk)
+        if row["verbatim"] and not row["turn"]:
+            # What one source says word for word stands, though the encoder sees another deny it.
+            risk = min(risk, lexical_risk)
         # Small encoders accept 500 g for 500 mg and "does" for "may", and can't add, so they
         # clear none of that.
         is_plain = row["other_numbers"] >= 1 and row["close_number"] > 0.5

@@ -50,7 +50,7 @@ def test_a_ban_that_was_lifted():
         {"text": "Pets are not allowed in the rooms.", "timestamp": "2021-03-01"},
         {"text": "Pets are allowed in the rooms.", "timestamp": "2025-01-01"},
     ]
-    event = case("Pets?", ["Pets are not allowed in the rooms.", "Pets are allowed."], given)
+    event = case("Pets?", [source["text"] for source in given], given)
     assert review(event).winner == 1
 
 
