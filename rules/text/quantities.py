@@ -124,8 +124,8 @@ def find_quantities(text: str) -> list[Quantity]:
 
 
 def _scan(text: str) -> list[Quantity]:
-    # İ is the one letter whose lower case is longer.
-    lowered = text.replace("İ", "I").lower()
+    # İ is the one letter whose lower case is longer. Models write dates with non-breaking hyphens.
+    lowered = text.replace("İ", "I").replace("\u2011", "-").lower()
     found: list[Quantity] = []
     position = 0
     while start := _START.search(lowered, position):

@@ -10,6 +10,7 @@ import pytest
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import ConfigError, RemandError
 from remand.schemas.event import Event, Source
+from remand.workers.review.document.document import Document
 from remand.workers.review.models.files import fetch_model, onnx_file
 from remand.workers.review.models.runtime import PairTokenizer, open_session
 from remand.workers.review.scoring.head import DEFAULT_HEAD
@@ -19,8 +20,12 @@ from tests.support.wait import free_port
 
 # The default model's logits in PyTorch, in fp32. The long pair reaches the far position buckets.
 REFERENCE = [
-    ("Returns are taken for 30 days.", "You have a month to return it.", [0.873, -0.763]),
-    ("The pool is 25 m long. " * 24, "The pool is heated.", [-2.048, 1.711]),
+    (
+        "Returns are taken for 30 days.",
+        "You have a month to return it.",
+        [1.36, -3.28, -2.78, 1.96, -2.64],
+    ),
+    ("The pool is 25 m long. " * 24, "The pool is heated.", [-0.14, -1.99, 0.26, 0.06, -2.83]),
 ]
 
 
@@ -54,10 +59,10 @@ def test_a_model_with_its_own_onnx_file_plugs_in(tmp_path, empty_cache, labels, 
     if per_token:
         assert encoder.read("the pool is heated", "the pool is long").entailment > 0.9
     seen = scorer.rescore(
-        Event(output="The pool is heated.", sources=[Source("The pool is long.")])
+        Document(Event(output="The pool is heated.", sources=[Source("The pool is long.")]))
     )
     assert seen.claims[0].read
-    assert seen.risk > settings.threshold
+    assert seen.risk > settings.fail_above
     assert scorer.models[1].startswith("mine@")
 
 
@@ -95,7 +100,7 @@ def test_a_model_that_cannot_be_fetched_names_the_lexical_backend(tmp_path, empt
 
 
 @pytest.mark.parametrize(
-    "change", [{"format": 2}, {"lexical": {"features": ["unheard_of"], "weights": {}}}]
+    "change", [{"format": 3}, {"lexical": {"features": ["unheard_of"], "weights": {}}}]
 )
 def test_a_head_from_another_release_is_refused(tmp_path, change):
     head = tmp_path / "head.json"
@@ -107,8 +112,10 @@ def test_a_head_from_another_release_is_refused(tmp_path, change):
 def test_scoring_imports_nothing_that_only_fitting_needs():
     script = (
         "import sys; from remand.workers.review.scoring.loading import *\n"
-        "from remand.schemas.event import Event\n"
-        "load_scorer(LayaSettings(backend='lexical')).score(Event(output='Up.', sources=['No.']))\n"
+        "from remand.schemas.event import Event, Source\n"
+        "from remand.workers.review.document.document import Document\n"
+        "document = Document(Event(output='Up.', sources=[Source('No.')]))\n"
+        "load_scorer(LayaSettings(backend='lexical')).score(document)\n"
         "print({'scipy', 'torch', 'onnx', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -15,7 +15,7 @@ from remand.rules.text.words import (
     scope,
     term_of,
 )
-from remand.workers.review.document.index import EvidenceIndex
+from remand.workers.review.document.index import SAID, EvidenceIndex
 from remand.workers.review.document.segments import keys_of
 from remand.workers.review.document.sentences import Passage
 from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
@@ -161,7 +161,9 @@ class _Comparer:
         affirmed = (set(p.segment.terms) for p in self.near if NEGATION not in p.segment.terms)
         is_prose = is_prose and not any(said <= terms for terms in affirmed)
         dropped = is_prose and NEGATION not in own and self._dropped(best, _NEGATIONS)
-        hedged = own.isdisjoint(HEDGES) and self._dropped(best, HEDGES)
+        # The "would" and "may" of a conversation are mostly manners.
+        is_stated = bool(self.near) and self.near[0].piece.role not in SAID
+        hedged = is_stated and own.isdisjoint(HEDGES) and self._dropped(best, HEDGES)
         opposed = [
             term
             for term in own & ANTONYMS.keys()
@@ -209,9 +211,7 @@ class _Comparer:
             swaps=swaps,
             name_swaps=name_swaps,
             reordered=sum(a > b for a, b in pairwise(places)),
-            verbatim=any(
-                self._is_copied_from(p) for p in self.near if p.segment.content == own[1:-1]
-            ),
+            verbatim=any(map(self._is_copied_from, self.near)),
         )
 
     def _close_edits(self) -> None:
@@ -239,8 +239,9 @@ class _Comparer:
         return len(added) == self.features["opposite"] >= len(left_out) and not segment.is_field
 
     def _is_copied_from(self, passage: Passage) -> bool:
-        """Whether the claim is the whole passage, term for term."""
+        """Whether the claim is the passage term for term, or all of it before an "and"."""
         given, own = (
             [t for t in terms if t != BREAK] for terms in (passage.segment.terms, self.terms)
         )
-        return given == [t for t in own if t != "_yes"]
+        own = [t for t in own if t != "_yes"]
+        return given[: len(own)] == own and given[len(own) :][:1] in ([], ["_and"])
