@@ -16,6 +16,7 @@ CALLS = 'remand_judge_calls_total{{judge="j",result="{}"}}'.format
 REFUSALS = 'remand_judge_budget_refusals_total{{cause="{}"}}'.format
 DEFECTS = 'remand_monitor_defect_rate{{agent="a",span="{}"}}'.format
 VERDICTS = 'remand_verdicts_total{{agent="a",verdict="{}"}}'.format
+DOUBTS = 'remand_verdicts_total{agent="a",verdict="INCONCLUSIVE",reason="uncertain"}'
 ADVICE = 'remand_advice{{agent="a",kind="{}"}}'.format
 UNANSWERED = 'remand_corrections_unanswered_total{agent="a"}'
 CORRECTED = 'remand_corrections_total{agent="a",status="corrected"}'
@@ -79,7 +80,10 @@ SCENES = {
     ),
     "RemandManyInconclusive": (
         [{VERDICTS("PASS"): "0+90x90", VERDICTS("INCONCLUSIVE"): "0+10x90"}],
-        [{VERDICTS("PASS"): "0+99x90", VERDICTS("INCONCLUSIVE"): "0+1x90"}],
+        [
+            {VERDICTS("PASS"): "0+99x90", VERDICTS("INCONCLUSIVE"): "0+1x90"},
+            {VERDICTS("PASS"): "0+80x90", DOUBTS: "0+20x90"},
+        ],
     ),
     "RemandNobodyAnswers": (
         [{UNANSWERED: "0+1x90"}],

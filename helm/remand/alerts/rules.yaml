@@ -39,7 +39,7 @@ groups:
           )
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.worker }} set records aside as {{ $labels.cause }}. See `remand tail dead-letters`."
+          summary: "{{ $labels.worker }} set records aside as {{ $labels.cause }}. See the console's dead letters."
       - alert: RemandRecordsDeletedUnread
         # The second half sees a loss that is found before a new worker's first scrape.
         expr: >-
@@ -132,12 +132,12 @@ groups:
           summary: "The defect rate of {{ $labels.agent }} is over 15 points above its usual one."
       - alert: RemandManyInconclusive
         expr: >-
-          sum(rate(remand_verdicts_total{verdict="INCONCLUSIVE"}[10m]))
+          sum(rate(remand_verdicts_total{verdict="INCONCLUSIVE", reason!="uncertain"}[10m]))
           / sum(rate(remand_verdicts_total[10m])) > 0.05
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Over 5% of verdicts are INCONCLUSIVE.
+          summary: Over 5% of verdicts are INCONCLUSIVE for another reason than doubt.
       - alert: RemandNobodyAnswers
         expr: >-
           sum by (agent) (increase(remand_corrections_unanswered_total[1h])) > 2
