@@ -21,7 +21,8 @@ _BATCH = 1000
 
 def incomplete_before(connection: Connection) -> float | None:
     """The time before which verdicts have yet to be read, or None if all have been."""
-    return connection.scalar(select(backfill.c.before))
+    before: float | None = connection.scalar(select(backfill.c.before))
+    return before
 
 
 def fill_in(engine: Engine) -> Iterator[int]:

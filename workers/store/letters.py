@@ -60,7 +60,7 @@ def count_waiting(
     return Counter(dict(connection.execute(waiting.group_by(newest.c.cause)).all()))
 
 
-def _newest(agents: Collection[str] | None) -> Select[Any]:
+def _newest(agents: Collection[str] | None) -> Select[*tuple[Any, ...]]:
     rows = (
         select(_d.letter_id, _d.at, _d.agent, _d.event_id, redrives.c.at, _d.body)
         .outerjoin_from(dead_letters, redrives, redrives.c.letter_id == _d.letter_id)
@@ -74,7 +74,7 @@ def _decode(body: str) -> DeadLetter:
     return redact_letter(msgspec.json.decode(body, type=DeadLetter), personal=False)
 
 
-def _read(connection: Connection, rows: Select[Any]) -> list[Letter]:
+def _read(connection: Connection, rows: Select[*tuple[Any, ...]]) -> list[Letter]:
     return [
         Letter(key, at, agent or "", event_id, retried_at, _decode(body))
         for key, at, agent, event_id, retried_at, body in connection.execute(rows)

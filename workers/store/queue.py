@@ -32,7 +32,11 @@ class Group(NamedTuple):
     def worth(self, taken: int) -> float:
         """Of one more label: more in a large group, and less with each that the group has had."""
         size = self.waiting + self.labelled
-        return _URGENCY.get(self.queue, 1.0) * size**0.25 / math.sqrt(1 + self.labelled + taken)
+        return (
+            _URGENCY.get(self.queue, 1.0)
+            * math.pow(size, 0.25)
+            / math.sqrt(1 + self.labelled + taken)
+        )
 
 
 def read_groups(connection: Connection, agents: Collection[str] | None = None) -> list[Group]:

@@ -49,7 +49,7 @@ class Turn:
             return []
         source = self.event.sources[int(part.path.split("/")[2])]
         score = source.retrieval_score
-        return list(filter(None, [source.timestamp, score is not None and f"score {score:.2f}"]))
+        return list(filter(None, [source.timestamp, "" if score is None else f"score {score:.2f}"]))
 
     def where(self, span: EvidenceSpan) -> str:
         """The title of the part that the evidence lies in."""

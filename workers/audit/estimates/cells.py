@@ -79,7 +79,7 @@ def read_cells(connection: Connection, since_s: float, until_s: float = _NEVER_S
     stretches = []
     for span_s, start, end in cover(since_s, until_s):
         table = day_tallies if span_s == DAY_S else tallies
-        stretches.append(select(table.c[1:]).where(table.c[0] >= start, table.c[0] < end))
+        stretches.append(select(*table.c[1:]).where(table.c[0] >= start, table.c[0] < end))
     rows = union_all(*stretches).subquery()
     traits = [rows.c[name] for name in (*_TRAITS, "queue")]
     sums = select(*traits, func.sum(rows.c.total), func.sum(rows.c.usd)).group_by(*traits)

@@ -71,7 +71,7 @@ def _sums(
     period: Period,
     agents: Collection[str] | None,
     columns: Iterable[str],
-) -> Select[Any]:
+) -> Select[*tuple[Any, ...]]:
     hour, origin_s = table.c.hour, period.since_s - period.points * period.step_s
     steps: ColumnElement[Any] = (hour - origin_s) / float(period.step_s)
     # PostgreSQL rounds where SQLite cuts off, and not every SQLite has `floor`.
