@@ -1,4 +1,4 @@
-"""`python -m remand.lab.fit DATA`: make the shipped weights from the public sets in a folder."""
+"""`python -m remand.lab.fit DATA`: fit the shipped head or small classifiers on the public sets."""
 
 import argparse
 import sys
@@ -9,19 +9,18 @@ from remand.lab.fit.head_sets import head_examples
 from remand.lab.fit.ngrams import fit_ngrams
 from remand.lab.fit.readings import remembering_encoder
 from remand.schemas.config.load import load_config
-from remand.schemas.errors import RemandError, require_extra
-from remand.workers.review.models.files import SHIPPED_DELTA
+from remand.schemas.errors import RemandError
 from remand.workers.review.models.ngrams import WEIGHTS
 from remand.workers.review.scoring.head import DEFAULT_HEAD, write_head
 
-_SHIPPED = {"ngrams": WEIGHTS, "encoder": SHIPPED_DELTA, "head": DEFAULT_HEAD}
+_SHIPPED = {"ngrams": WEIGHTS, "head": DEFAULT_HEAD}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m remand.lab.fit", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of the sets in docs/model-card.md")
     parser.add_argument(
-        "--step", choices=_SHIPPED, default="head", help="each needs those before it"
+        "--step", choices=_SHIPPED, default="head", help="the small classifiers, or the head"
     )
     parser.add_argument(
         "--config", type=Path, help="fit a head for the encoder in its `policy.laya`"
@@ -32,11 +31,6 @@ def main() -> None:
     try:
         if args.step == "ngrams":
             fit_ngrams(args.data, output)
-        elif args.step == "encoder":
-            require_extra("train", "torch")
-            from remand.lab.training.encoder import make_shipped_encoder
-
-            make_shipped_encoder(args.data, output, print)
         else:
             _fit_head(args.data, args.config, output)
     except RemandError as error:
