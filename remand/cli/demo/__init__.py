@@ -14,6 +14,7 @@ import msgspec
 from rich.console import Console
 
 from remand.cli.demo.report import Report
+from remand.cli.demo.results import keep_results
 from remand.cli.demo.traffic import Agents
 from remand.cli.stack import Children, interrupt_on_sigterm
 from remand.integrations.answers import answer_corrections
@@ -71,6 +72,7 @@ def run(args: argparse.Namespace) -> int:
         except RemandError as error:
             log.seek(0)
             raise RemandError(f"{error}. The workers' log ends:\n{log.read()[-2000:]}") from None
+        console.print(f"\n{keep_results(config, settings)}", soft_wrap=True)
     return 0
 
 
