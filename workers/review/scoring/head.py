@@ -134,7 +134,8 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
         # clear none of that.
         is_plain = row["other_numbers"] >= 1 and row["close_number"] > 0.5
         is_plain = is_plain or row["not_looked_up"] > 0.7 or any(row[name] for name in EXACT)
-        return max(risk, lexical_risk) if is_plain else risk
+        # Nor can they tell which of two results is the newer.
+        return max(risk, lexical_risk) if is_plain or row["stale"] else risk
 
 
 def with_reading(row: Features, lexical_risk: float, reading: NliScore) -> dict[str, float]:
