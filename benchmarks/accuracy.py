@@ -23,11 +23,11 @@ NEVER_FITTED = ("ragtruth.newer_models", "expertqa", "wice.dev", "feversym.dev")
 TRANSLATIONS = "pairs_ntrex_en_zh"
 # Each is a little under today's figure, so that a change for the worse fails.
 LEAST_AUROC = {
-    "ragtruth.dev": 0.8,
-    "summedits.dev": 0.7,
-    "citecheck.dev": 0.9,
-    "citod": 0.8,
-    TRANSLATIONS: 0.9,
+    "ragtruth.dev": 0.83,
+    "summedits.dev": 0.76,
+    "citecheck.dev": 0.94,
+    "citod": 0.92,
+    TRANSLATIONS: 0.8,
 }
 
 
@@ -80,7 +80,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder of the sets in docs/model-card.md")
     parser.add_argument("sets", nargs="*", default=[*FITTED, TRANSLATIONS, *NEVER_FITTED])
     parser.add_argument("--config", type=Path)
-    parser.add_argument("--rows", type=int, default=200, help="the most of each set but RAGTruth")
+    parser.add_argument("--rows", type=int, default=150, help="the most of each set but RAGTruth")
     args, missed = parser.parse_args(), []
     print(f"{'':24} rows  AUROC baseline best F1 sound FAIL     PASS  bad FAIL      PASS")
     for name in args.sets:

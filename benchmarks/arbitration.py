@@ -16,7 +16,7 @@ from benchmarks.reviewing import review_all
 from remand.lab.fit.corpus import read_set
 from remand.schemas.event import Candidate, Event
 
-LEAST_SOUND_PICKS = 0.8
+LEAST_SOUND_PICKS = 0.87
 LOWEST = "the lowest risk"
 
 

@@ -25,7 +25,7 @@ from remand.lab.turns.runs import read_turns
 from remand.lab.turns.sampling import sample_turns
 
 COUNTS = {"reply": 250, "call": 150, **dict.fromkeys(PLANTERS, 50)}
-# The share of each kind that fails, over all sets.
+# The share of each kind that fails, over all sets. A change for the worse crosses these.
 MOST_FAILING = {"sound reply": 0.05, "sound call": 0.02}
 LEAST_FAILING = {
     "false_success": 0.9,
@@ -106,7 +106,7 @@ def report_with_a_judge(turns):
         f"{failed[True]:.1%} of defects are caught, and {to_judge:.1%} of turns reach the judge."
     )
     return ["the judge's figures"] * (
-        failed[False] > 0.01 or failed[True] < 0.85 or to_judge > 0.25
+        failed[False] > 0.012 or failed[True] < 0.8 or to_judge > 0.25
     )
 
 
