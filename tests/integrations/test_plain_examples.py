@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -50,14 +51,20 @@ def test_answer_corrections(settings, tmp_path):
     assert (end.status, end.final_output) == ("corrected", SOURCE)
 
 
-def test_plain_agent(kafka_settings, tmp_path):
+def test_the_agents_that_correct_themselves(kafka_settings, tmp_path):
     settings = kafka_settings | {"data_dir": str(tmp_path)}
     (path := tmp_path / "remand.yaml").write_text(json.dumps(settings))
     with workers(parse_config(settings), "laya", "referee", "corrector"):
-        printed = subprocess.check_output(
-            [sys.executable, "examples/plain_agent.py"],
-            env=os.environ | {"REMAND_CONFIG": str(path)},
-            text=True,
-            timeout=180,
+        plain, with_tools = (
+            subprocess.check_output(
+                [sys.executable, f"examples/{name}.py"],
+                env=os.environ | {"REMAND_CONFIG": str(path)},
+                text=True,
+                timeout=180,
+            ).splitlines()
+            for name in ("plain_agent", "tool_agent")
         )
-    assert printed.splitlines() == ["try 0: FAIL (contradicted)", "try 1: PASS (supported)"]
+    assert plain == ["try 0: FAIL (contradicted)", "try 1: PASS (supported)"]
+    # Two threads print, so their lines may come in either order.
+    shown = Path("docs/tutorial.md").read_text().partition("```text\n")[2].partition("```")[0]
+    assert all(line in "".join(with_tools) for line in shown.splitlines())
