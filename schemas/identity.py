@@ -11,14 +11,15 @@ _canonical = msgspec.json.Encoder(order="sorted").encode
 
 def content_hash(event: Event) -> str:
     """SHA-256 over every field that a check or a judge reads. Empty fields are left out."""
-    sources = event.sources
+    sources, is_dated = [], False
+    for s in event.sources:
+        fields = [s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score]
+        sources.append([*fields, True] if s.is_error else fields)
+        is_dated = is_dated or bool(s.timestamp)
     content = {
         "stage": event.stage,
         "query": event.query,
-        "sources": [
-            [s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score, *[True] * s.is_error]
-            for s in sources
-        ],
+        "sources": sources,
         "tool_calls": event.tool_calls,
         "tools": event.tools,
         "candidates": [[c.model, c.output, c.tool_calls] for c in event.candidates],
@@ -27,10 +28,11 @@ def content_hash(event: Event) -> str:
         "metadata": event.metadata,
         "turns": event.turns if event.turns == "all" else None,
         # The event's time is read only to choose among dated sources.
-        "timestamp": event.timestamp if any(s.timestamp for s in sources) else None,
+        "timestamp": event.timestamp if is_dated else None,
     }
     present = {name: value for name, value in content.items() if value}
-    return sha256(_canonical({**present, "output": event.output})).hexdigest()
+    present["output"] = event.output
+    return sha256(_canonical(present)).hexdigest()
 
 
 def verdict_id(agent: str, event_id: str, content_hash: str) -> str:

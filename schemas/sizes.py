@@ -3,7 +3,8 @@
 from bisect import bisect
 
 # Events of one class wait only for each other. Class 0, the small ones, is most of all traffic.
-_CLASS_STARTS = (32 * 1024, 128 * 1024, 512 * 1024)
+SMALL_BYTES = 32 * 1024
+_CLASS_STARTS = (SMALL_BYTES, 128 * 1024, 512 * 1024)
 SIZE_CLASSES = len(_CLASS_STARTS) + 1
 
 

@@ -5,14 +5,15 @@ from functools import lru_cache
 
 
 def format_time(epoch_s: float) -> str:
-    seconds, microseconds = divmod(round(epoch_s * 1_000_000), 1_000_000)
-    return f"{_format_second(seconds)}.{microseconds // 1000:03d}Z"
+    return _format_ms(round(epoch_s * 1_000_000) // 1000)
 
 
 @lru_cache(maxsize=16)
-def _format_second(epoch_s: int) -> str:
-    """A busy worker stamps thousands of verdicts with the same second."""
-    return datetime.fromtimestamp(epoch_s, UTC).replace(tzinfo=None).isoformat()
+def _format_ms(epoch_ms: int) -> str:
+    """A busy worker stamps many verdicts with the same millisecond."""
+    seconds, milliseconds = divmod(epoch_ms, 1000)
+    second = datetime.fromtimestamp(seconds, UTC).replace(tzinfo=None).isoformat()
+    return f"{second}.{milliseconds:03d}Z"
 
 
 def parse_time(text: str) -> float:

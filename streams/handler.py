@@ -1,8 +1,9 @@
 """The contract between the stream loop and a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -58,6 +59,7 @@ class Output(Struct, gc=False):
 
 
 Outputs = Sequence[Output]
+Stage = Callable[[Any], Any]
 
 
 class Handler:
@@ -67,6 +69,9 @@ class Handler:
     urgent_topics: Sequence[str] = ()
     # Whether a large record may wait for room while the records behind it are handled.
     defers_large_records = False
+    # What `handle` does with a small record, in steps that each take the result of the last. Given
+    # these, the loop may run each step on a batch of records before the next step.
+    stages: Sequence[Stage] = ()
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         """The record's outputs, or a future of them where the work is slow.

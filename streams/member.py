@@ -163,7 +163,8 @@ class Member:
             elif partition := partitions.get(key):
                 partition.queue.append(record)
                 read.add(key)
-                largest = max(largest, len(record.value or b""))
+                if record.value and len(record.value) > largest:
+                    largest = len(record.value)
         if read:
             self._check_after_silence({topic for topic, _ in read})
             self._batch = max(1, min(_BATCH, 4 * self._batch, _BATCH_BYTES // largest))

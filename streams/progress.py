@@ -53,6 +53,11 @@ class Progress:
             return oldest
         return None
 
+    def clear_ahead(self, offset: int) -> range:
+        """From the next record's offset on, those that are new and that nothing held can block."""
+        start = max(offset, self._end)
+        return range(start, next(iter(self._held), offset) + MAX_SPAN)
+
     def is_finished(self, offset: int) -> bool:
         return offset < self._end and offset not in self._held and offset not in self._inherited
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter, deque
 from dataclasses import dataclass, field
 
+from remand.schemas.errors import BadRecord
 from remand.streams.handler import Output, Outputs
 from remand.streams.offsets import PartitionId
 from remand.streams.progress import Progress
@@ -11,6 +12,17 @@ from remand.streams.progress import Progress
 SLICE_BYTES = 64 * 1024
 
 Checkpoints = dict[PartitionId, tuple[int, str]]
+
+
+def measure(outputs: Outputs, max_bytes: int) -> int:
+    """Done before the transaction, where a record too large would abort it for ever."""
+    total = 0
+    for output in outputs:
+        if (size := output.size) > max_bytes:
+            detail = f"its result for {output.topic} is {size} bytes, over stream.record_bytes"
+            raise BadRecord("output_too_large", detail)
+        total += size
+    return total
 
 
 @dataclass(slots=True)

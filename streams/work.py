@@ -13,6 +13,7 @@ from remand.schemas.config.root import Config
 from remand.schemas.dead_letter import DELETED_UNREAD, KILLED_WORKER
 from remand.schemas.errors import BadRecord, RemandError, Unavailable
 from remand.schemas.sizes import size_class
+from remand.streams.batches import next_batch, run_stages
 from remand.streams.dead_letters import DeadLetters, cause_of
 from remand.streams.deletions import Deletions
 from remand.streams.handler import ORIGIN_HEADER, Handler, Output, Outputs, Record
@@ -21,7 +22,7 @@ from remand.streams.metrics import StreamMetrics
 from remand.streams.offsets import PartitionId
 from remand.streams.partition import Partition, Waiter
 from remand.streams.progress import Progress
-from remand.streams.results import Checkpoints, Results
+from remand.streams.results import Checkpoints, Results, measure
 from remand.streams.suspects import Suspects
 
 log = logging.getLogger(__name__)
@@ -34,6 +35,8 @@ _MAX_DEFERRED = 10_000
 _LINGER_SHARE = 0.05
 _MAX_LINGER_S = 0.5
 _RETRY_S = (0.1, 0.25, 0.5, 1.0, 2.0)
+
+_UNFINISHED = (Future, Unavailable)
 
 _Result = Outputs | Future[Outputs] | BaseException
 
@@ -222,39 +225,60 @@ class Work:
             if record.offset >= limit:
                 self.held_back = True
                 return True
-            queue.popleft()
-            self.results.cut()
-            if progress.position < partition.start:
-                self._skip_deleted(key, progress, min(partition.start, record.offset))
-            if progress.admit(record.offset):
-                self._start(key, partition, progress, record)
+            if limit < math.inf or not self._start_batch(partition, progress):
+                queue.popleft()
+                self.results.cut()
+                if progress.position < partition.start:
+                    self._skip_deleted(key, progress, min(partition.start, record.offset))
+                if progress.admit(record.offset):
+                    self._start(key, partition, progress, record)
             if self._is_full(urgent) or self._clock() >= until_s:
                 return False
         return True
 
+    def _start_batch(self, partition: Partition, progress: Progress) -> bool:
+        """False if the first queued record must be started by itself."""
+        stages = self._handler.stages
+        batch = next_batch(partition, self._max_waiters - self._small_waiters) if stages else []
+        for record, result in zip(batch, run_stages(stages, batch), strict=True):
+            partition.queue.popleft()
+            self.results.cut()
+            progress.admit(record.offset)
+            self._take_small(partition, progress, record, result)
+        return bool(batch)
+
     def _start(
         self, key: PartitionId, partition: Partition, progress: Progress, record: Record
     ) -> None:
-        handler, result = self._handler, None
-        is_deferrable = handler.defers_large_records and not self.suspects.searching
-        size = size_class(len(record.value or b"")) if is_deferrable else 0
+        is_deferrable = self._handler.defers_large_records and not self.suspects.searching
         if self.suspects.is_to_blame(key, record.offset):
             detail = "two workers in a row died while this was the only record at work"
-            return self._finish(progress, record, BadRecord(KILLED_WORKER, detail))
-        if not size and not isinstance(result := self._handle(record), Future | Unavailable):
+            self._finish(progress, record, BadRecord(KILLED_WORKER, detail))
+        elif is_deferrable and (size := size_class(len(record.value or b""))):
+            waiter = self._wait(partition, progress, record, size)
+            if self._large.admit(waiter, self._handler.sender):
+                self._settle(waiter, self._handle(record))
+            else:
+                partition.deferred += 1
+        else:
+            self._take_small(partition, progress, record, self._handle(record))
+
+    def _take_small(
+        self, partition: Partition, progress: Progress, record: Record, result: _Result
+    ) -> None:
+        if not isinstance(result, _UNFINISHED):
             return self._finish(progress, record, result)
-        waiter = Waiter(record, self._clock(), handler.memory_bytes(record), size)
+        waiter = self._wait(partition, progress, record, 0)
+        self._small_waiters += 1
+        self._small_bytes += waiter.memory_bytes
+        self._settle(waiter, result)
+
+    def _wait(self, partition: Partition, progress: Progress, record: Record, size: int) -> Waiter:
+        waiter = Waiter(record, self._clock(), self._handler.memory_bytes(record), size)
         partition.waiters[record.offset] = waiter
         progress.hold(record.offset)
         self._waiters += 1
-        if result is not None:
-            self._small_waiters += 1
-            self._small_bytes += waiter.memory_bytes
-            self._settle(waiter, result)
-        elif self._large.admit(waiter, handler.sender):
-            self._settle(waiter, self._handle(record))
-        else:
-            partition.deferred += 1
+        return waiter
 
     def _resume(self) -> None:
         for waiter, record in self._large.returned():
@@ -315,27 +339,15 @@ class Work:
         part, size = self.results.touch((record.topic, record.partition), progress), 0
         if not isinstance(result, BaseException):
             try:
-                size = self._measure(result)
+                size = measure(result, self._output_bytes)
             except Exception as error:
                 result = error
         if isinstance(result, BaseException):
             part.causes[cause_of(result)] += 1
             result = self._dead_letters.outputs(record, result)
-            size = self._measure(result)
+            size = measure(result, self._output_bytes)
         self.results.add(part, result, len(record.value or b""), size)
         self._due_s = min(self._due_s, due_s)
-
-    def _measure(self, outputs: Outputs) -> int:
-        """Done before the transaction, where a record too large would abort it for ever."""
-        total = 0
-        for output in outputs:
-            if (size := output.size) > self._output_bytes:
-                raise BadRecord(
-                    "output_too_large",
-                    f"its result for {output.topic} is {size} bytes, over stream.record_bytes",
-                )
-            total += size
-        return total
 
     def _end_wait(self, partition: Partition, waiter: Waiter) -> None:
         del partition.waiters[waiter.record.offset]

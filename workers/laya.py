@@ -7,8 +7,9 @@ from contextlib import ExitStack
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.escalation import Escalation
+from remand.schemas.event import Event
 from remand.schemas.sizes import decoded_bytes, size_class
-from remand.schemas.verdict import Verdict
+from remand.schemas.verdict import Origin, Verdict
 from remand.streams.handler import Handler, Outputs, Record
 from remand.streams.input_reader import input_reader
 from remand.workers.cache_follower import follow_verdicts
@@ -26,6 +27,8 @@ from remand.workers.runtime.outcomes import outcome_output
 from remand.workers.runtime.scheduler import Job, Scheduler
 
 _HOUSEKEEPING_S = 15
+
+_Step = Verdict | Escalation | Pending
 
 
 class LayaHandler(Handler):
@@ -49,19 +52,16 @@ class LayaHandler(Handler):
         self._patterns = PatternWatch(policies)
         self._housekeeping_s = 0.0
         registry.register(self._patterns)
+        self._attempts_topic = config.topics.attempts
+        self.stages = (self._read, self._open, self._apply_rules, self._route, self._answer)
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         size = len(record.value or b"")
-        is_attempt = record.topic == self._config.topics.attempts
-        if size_class(size):
-            sender = sender_of(record)
-            job = Job(sender.agent, size, is_attempt or sender.attempt > 0)
-            return self._scheduler.submit(job, lambda: self._outputs(self._admit(record)))
-        step = self._admit(record)
-        if isinstance(step, Pending):
-            job = Job(step.event.agent, size, is_attempt or step.event.attempt > 0)
-            return self._scheduler.submit(job, lambda: self._outputs(step))
-        return self._outputs(step)
+        if not size_class(size):
+            return self._answer(self._admit(record))
+        sender = sender_of(record)
+        job = Job(sender.agent, size, record.topic == self._attempts_topic or sender.attempt > 0)
+        return self._scheduler.submit(job, lambda: self._outputs(self._admit(record)[1]))
 
     def memory_bytes(self, record: Record) -> int:
         """A large event waits undecoded."""
@@ -87,16 +87,36 @@ class LayaHandler(Handler):
     def stopping(self) -> None:
         self._scheduler.close()
 
-    def _admit(self, record: Record) -> Verdict | Escalation | Pending:
+    def _admit(self, record: Record) -> tuple[Record, _Step]:
+        return self._route(self._apply_rules(self._open(self._read(record))))
+
+    def _read(self, record: Record) -> tuple[Record, Event, Origin]:
         origin = record.origin
-        event = read_event(self._reader, record, origin)
+        return record, read_event(self._reader, record, origin), origin
+
+    def _open(self, read: tuple[Record, Event, Origin]) -> tuple[Record, Pending]:
+        record, event, origin = read
         self._patterns.count(event.agent)
         published_s = record.timestamp_ms / 1000 if record.timestamp_ms > 0 else time.time()
-        return self._laya.admit(event, origin, published_s)
+        return record, self._laya.open(event, origin, published_s)
 
-    def _outputs(self, step: Verdict | Escalation | Pending) -> Outputs:
+    def _apply_rules(self, opened: tuple[Record, Pending]) -> tuple[Record, Pending]:
+        return opened[0], self._laya.apply_rules(opened[1])
+
+    def _route(self, ruled: tuple[Record, Pending]) -> tuple[Record, _Step]:
+        return ruled[0], self._laya.route(ruled[1])
+
+    def _answer(self, routed: tuple[Record, _Step]) -> Outputs | Future[Outputs]:
+        record, step = routed
+        if not isinstance(step, Pending):
+            return self._outputs(step)
+        is_attempt = record.topic == self._attempts_topic or step.event.attempt > 0
+        job = Job(step.event.agent, len(record.value or b""), is_attempt)
+        return self._scheduler.submit(job, lambda: self._outputs(step))
+
+    def _outputs(self, step: _Step) -> Outputs:
         outcome = self._laya.examine(step) if isinstance(step, Pending) else step
-        return [outcome_output(self._config, outcome)]
+        return [outcome_output(self._config, outcome, is_fresh=True)]
 
 
 def run(context: WorkerContext) -> None:

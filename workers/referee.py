@@ -72,7 +72,8 @@ class RefereeHandler(Handler):
 
     async def _decide(self, escalation: Escalation, job: Job) -> Outputs:
         current_job.set(job)
-        return [outcome_output(self._config, await self._referee.decide(escalation, hold=True))]
+        verdict = await self._referee.decide(escalation, hold=True)
+        return [outcome_output(self._config, verdict, is_fresh=True)]
 
 
 def run(context: WorkerContext) -> None:

@@ -9,9 +9,9 @@ from prometheus_client import ProcessCollector
 
 from remand.schemas.config.load import load_config
 from remand.workers.runtime.context import WorkerContext
+from remand.workers.runtime.interpreter import tune_interpreter
 from remand.workers.runtime.logs import start_logging
 from remand.workers.runtime.probes import serve_probes
-from remand.workers.runtime.scheduler import switch_threads_often
 
 WORKERS = {
     "laya": "laya",
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     start_logging()
-    switch_threads_often()
+    tune_interpreter()
     context = WorkerContext(args.name, load_config(args.config), args.config)
     ProcessCollector(registry=context.registry)
 

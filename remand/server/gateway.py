@@ -23,14 +23,14 @@ from remand.server.verdicts import Feed, verdicts_router
 from remand.workers.heads import follow_heads
 from remand.workers.review.policies.reload import ConfigWatch
 from remand.workers.review.reviewer import Reviewer
-from remand.workers.runtime.scheduler import switch_threads_often
+from remand.workers.runtime.interpreter import tune_interpreter
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore
 
 
 def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> None:
     """Serve until told to stop. Given the config's `path`, the policy follows changes to it."""
-    switch_threads_often()
+    tune_interpreter()
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     feeds: set[Feed] = set()

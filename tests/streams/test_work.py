@@ -43,16 +43,16 @@ killers = st.lists(st.tuples(st.integers(0, 50), keys, st.sampled_from(KILLERS))
 
 
 @settings(max_examples=150)
-@given(records, killers, st.lists(steps, min_size=15, max_size=60), st.booleans())
-def test_every_record_has_exactly_one_outcome(records, killers, plan, notes):
+@given(records, killers, st.lists(steps, min_size=15, max_size=60), st.booleans(), st.booleans())
+def test_every_record_has_exactly_one_outcome(records, killers, plan, notes, staged):
     for place, key, value in killers if notes else ():
         records.insert(place, (key, value, 0))
     with mock.patch.object(progress, "MAX_SPAN", 8), mock.patch.object(results, "SLICE_BYTES", 1):
-        play(records, plan, notes)
+        play(records, plan, notes, staged)
 
 
-def play(records, plan, notes):
-    model = Model(notes=notes)
+def play(records, plan, notes, staged):
+    model = Model(notes=notes, staged=staged)
     for record in records:
         model.append(*record)
     for key in KEYS:
@@ -85,7 +85,7 @@ def test_only_records_that_kill_are_blamed_each_after_at_most_five_deaths(count,
     values = draw.choices([b"quick", b"quick", b"slow", b"flaky"], k=count)
     for place, value in killers:
         values.insert(place, value)
-    model, guilty = Model(50, notes=True), []
+    model, guilty = Model(50, notes=True, staged=draw.random() < 0.5), []
     for value in values:
         model.append(draw.choice(KEYS), value)
         guilty += model.inputs[-1:] * (value in KILLERS)
@@ -155,6 +155,31 @@ def test_small_records_pass_a_flood_of_large_ones_and_their_senders_take_turns()
     assert [(letter.cause, letter.origin.offset) for letter in model.letters] == [
         ("deleted_unread", 7)
     ]
+
+
+def test_small_records_pass_each_stage_together_and_a_fault_stops_only_its_own():
+    model, seen = Model(100), []
+
+    def first(record):
+        seen.append(("first", record.offset))
+        if record.offset == 1:
+            raise BadRecord("bad", "bad")
+        return record
+
+    def second(record):
+        seen.append(("second", record.offset))
+        return model.handler.handle(record)
+
+    model.handler.stages = first, second
+    for value in (b"quick", b"quick", b"quick", b"quick, large", b"quick"):
+        model.append(KEYS[0], value)
+    model.run_out(2, count=5)
+    assert seen == [
+        *(("first", 0), ("first", 1), ("first", 2), ("second", 0), ("second", 2)),
+        *(("first", 4), ("second", 4)),
+    ]
+    assert model.outcomes == model.inputs
+    assert [letter.origin.offset for letter in model.letters] == [1]
 
 
 def test_futures_that_finish_as_one_are_never_split_between_transactions():

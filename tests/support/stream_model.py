@@ -66,11 +66,14 @@ class Moody(Handler):
 class Model:
     """With `notes`, the worker knows where each log ends, and so leaves notes on its start."""
 
-    def __init__(self, max_in_flight=4, clock=time.monotonic, notes=False, config=CONFIG):
+    def __init__(
+        self, max_in_flight=4, clock=time.monotonic, notes=False, config=CONFIG, staged=False
+    ):
         self.logs = {key: [] for key in KEYS}
         self.commits = dict.fromkeys(KEYS, (0, ""))
         self.inputs, self.outcomes, self.letters = [], [], []
         self.cursors, self.starts = {}, 0
+        self._staged = staged
         self._options = config, max_in_flight, clock, notes
         self.restart()
 
@@ -78,6 +81,8 @@ class Model:
         """A new process, which knows only what was committed."""
         config, max_in_flight, clock, _ = self._options
         self.handler, self.starts = Moody(), self.starts + 1
+        if self._staged:
+            self.handler.stages = (lambda record: record, self.handler.handle)
         metrics = StreamMetrics("m", None)
         self.work = Work(
             config, "model", self.handler, metrics, self._refetch, max_in_flight, clock, (0,)

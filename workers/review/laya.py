@@ -25,15 +25,19 @@ from remand.workers.review.verdicts import close_verdict, open_verdict
 
 SamplingRate = Callable[[str, SamplingSettings], float]
 
+_RULES_ONLY_CONFIDENCE = confidence("PASS", None, backed=False)
+
 
 class Pending(Struct, gc=False):
-    """An event that is part of the way through the cascade."""
+    """An event that is part of the way through the cascade. The rules see it `as_sent`."""
 
     event: Event
+    as_sent: Event
     policy: ActivePolicy
     verdict: Verdict
     received_s: float
     document: Document
+    ends_at_rules: bool = False
     send_to_model: bool = False
     assessment: Assessment | None = None
 
@@ -59,17 +63,29 @@ class Laya:
     def admit(
         self, event: Event, origin: Origin | None, received_s: float
     ) -> Verdict | Escalation | Pending:
+        return self.route(self.apply_rules(self.open(event, origin, received_s)))
+
+    def open(self, event: Event, origin: Origin | None, received_s: float) -> Pending:
         policy = self._policies.choose(event)
         verdict = open_verdict(event, policy, origin)
         document = Document(as_requested(event, policy), settings=policy.settings.referee)
-        case = Pending(document.event, policy, verdict, received_s, document)
+        return Pending(document.event, event, policy, verdict, received_s, document)
+
+    def apply_rules(self, case: Pending) -> Pending:
+        event = case.as_sent
         if not event.candidates or event.output is not None or event.tool_calls:
-            report = policy.rules.apply(event)
+            report = case.policy.rules.apply(event)
             if report.triggered or report.crashed:
-                _note_rules(verdict, report)
-                if report.rejected or report.crashed:
-                    return close_verdict(verdict, event, policy, received_s)
+                _note_rules(case.verdict, report)
+                case.ends_at_rules = report.rejected or bool(report.crashed)
                 case.send_to_model = report.send_to_model
+        return case
+
+    def route(self, case: Pending) -> Verdict | Escalation | Pending:
+        """The outcome, or the case itself if it needs a model."""
+        event, policy, verdict = case.as_sent, case.policy, case.verdict
+        if case.ends_at_rules:
+            return close_verdict(verdict, event, policy, case.received_s)
         if self._cache and _hash_covers(event) and (cached := self._cache.lookup(verdict)):
             return self._reuse(case, cached)
         if event.candidates:
@@ -121,7 +137,9 @@ class Laya:
         if assessment is None:
             verdict.reason = "rules_only"
             verdict.reasoning_trace.append("No rule rejected it, and no model looked at it.")
-        elif leaning == "PASS":
+            verdict.confidence_score = _RULES_ONLY_CONFIDENCE
+            return self._release(case)
+        if leaning == "PASS":
             verdict.reason, verdict.evidence_spans = assessment.passed_as, assessment.support
         else:
             verdict.reason, verdict.evidence_spans = assessment.finding, assessment.evidence

@@ -2,19 +2,23 @@
 
 import logging
 from collections import Counter as Tally
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from remand.schemas.escalation import Escalation, LayaOpinion
-from remand.schemas.verdict import CandidateVerdict, Verdict
+from remand.schemas.verdict import CandidateVerdict, Tier, Verdict
 from remand.streams.handler import Outputs
+from remand.workers.runtime.histogram import BulkHistogram
 from remand.workers.runtime.metric_labels import CappedLabel
-from remand.workers.runtime.outcomes import OutcomeOutput
+from remand.workers.runtime.outcomes import OutcomeOutput, PlainPass
 
 _LATENCY_BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 900)
 _CONFIDENCE_BUCKETS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 _ACTIONS = {"PASS": "pass", "FAIL": "reject", "INCONCLUSIVE": "inconclusive"}
+_kind = attrgetter("agent", "verdict", "reason", "tier")
 
 log = logging.getLogger(__name__)
 
@@ -33,19 +37,13 @@ class VerdictMetrics:
         self._degraded = self._counter(
             "remand_degraded_total", "Verdicts that lacked a check", "cause"
         )
-        confidence = Histogram(
-            "remand_confidence",
-            "Confidence scores of verdicts",
-            ["tier"],
-            buckets=_CONFIDENCE_BUCKETS,
-            registry=registry,
+        self._confidence = self._by_tier(
+            "remand_confidence", "Confidence scores of verdicts", _CONFIDENCE_BUCKETS
         )
-        latency = Histogram(
+        self._latency = self._by_tier(
             "remand_verdict_latency_seconds",
             "From an event's publication to its verdict",
-            ["tier"],
-            buckets=_LATENCY_BUCKETS_S,
-            registry=registry,
+            _LATENCY_BUCKETS_S,
         )
         self._criteria = Histogram(
             "remand_criterion_score",
@@ -54,34 +52,45 @@ class VerdictMetrics:
             buckets=(1, 2, 3, 4, 5),
             registry=registry,
         )
-        self._histograms = {
-            tier: (confidence.labels(tier), latency.labels(tier))
-            for tier in ("rules", "laya", "referee", "human")
-        }
 
     def committed(self, outputs: Outputs) -> None:
         self.count([output.outcome for output in outputs if isinstance(output, OutcomeOutput)])
 
-    def count(self, outcomes: list[Verdict | Escalation]) -> None:
-        verdicts = [outcome for outcome in outcomes if isinstance(outcome, Verdict)]
+    def count(self, outcomes: Sequence[Verdict | Escalation | PlainPass]) -> None:
+        verdicts = [outcome for outcome in outcomes if not isinstance(outcome, Escalation)]
         # Tallied first, since finding a labelled child costs more than the counting.
-        kinds = Tally((v.agent, v.verdict, v.reason, v.tier) for v in verdicts)
+        kinds = Tally(map(_kind, verdicts))
         for (agent, outcome, reason, tier), total in kinds.items():
-            self._verdicts.labels(self._agent(agent), outcome, self._code(reason), tier).inc(total)
+            self._count_kind(self._agent(agent), outcome, reason, tier, total)
+        for tier in {kind[-1] for kind in kinds}:
+            own = [verdict for verdict in verdicts if verdict.tier == tier]
+            self._confidence.observe(tier, [verdict.confidence_score for verdict in own])
+            self._latency.observe(tier, [verdict.latency_ms / 1000 for verdict in own])
+        is_debugging = log.isEnabledFor(logging.DEBUG)
         for verdict in verdicts:
-            confidence, latency = self._histograms[verdict.tier]
-            confidence.observe(verdict.confidence_score)
-            latency.observe(verdict.latency_ms / 1000)
-            for conflict in verdict.conflicts:
-                self._conflicts.labels(self._code(conflict.type)).inc()
-            for name, score in verdict.criteria.items():
-                self._criteria.labels(self._agent(verdict.agent), self._code(name)).observe(score)
-            if verdict.degraded:
-                self._degraded.labels(self._code(verdict.degraded)).inc()
-            level = logging.WARNING if verdict.verdict == "INCONCLUSIVE" else logging.DEBUG
-            if log.isEnabledFor(level):
+            if isinstance(verdict, Verdict):
+                self._count_details(verdict)
+            if verdict.verdict == "INCONCLUSIVE" or is_debugging:
+                level = logging.WARNING if verdict.verdict == "INCONCLUSIVE" else logging.DEBUG
                 ids = {"verdict_id": verdict.verdict_id, "trace_id": verdict.trace_id}
                 log.log(level, "%s: %s", verdict.verdict, verdict.reason, extra=ids)
+
+    def _count_details(self, verdict: Verdict) -> None:
+        for conflict in verdict.conflicts:
+            self._conflicts.labels(self._code(conflict.type)).inc()
+        for name, score in verdict.criteria.items():
+            self._criteria.labels(self._agent(verdict.agent), self._code(name)).observe(score)
+        if verdict.degraded:
+            self._degraded.labels(self._code(verdict.degraded)).inc()
+
+    def _count_kind(self, agent: str, outcome: str, reason: str, tier: str, total: int) -> None:
+        self._verdicts.labels(agent, outcome, self._code(reason), tier).inc(total)
+
+    def _by_tier(self, name: str, description: str, buckets: Sequence[float]) -> BulkHistogram:
+        histogram = BulkHistogram(name, description, "tier", get_args(Tier), buckets)
+        if self._registry is not None:
+            self._registry.register(histogram)
+        return histogram
 
     def _counter(self, name: str, description: str, *labels: str) -> Counter:
         return Counter(name, description, labels, registry=self._registry)
@@ -109,22 +118,22 @@ class LayaMetrics(VerdictMetrics):
             self._hits.labels(rule_id)
             self._crashes.labels(rule_id)
 
-    def count(self, outcomes: list[Verdict | Escalation]) -> None:
+    def count(self, outcomes: Sequence[Verdict | Escalation | PlainPass]) -> None:
         super().count(outcomes)
-        actions: Tally[tuple[str, str]] = Tally()
         for outcome in outcomes:
-            if isinstance(outcome, Verdict):
-                actions[outcome.agent, _ACTIONS[outcome.verdict]] += 1
-                self._count_rules(outcome)
-            else:
-                agent = outcome.event.agent
-                actions[agent, "escalate"] += 1
-                self._escalations.labels(self._agent(agent), outcome.laya.reason).inc()
+            if isinstance(outcome, Escalation):
+                agent = self._agent(outcome.event.agent)
+                self._actions.labels(agent, "escalate").inc()
+                self._escalations.labels(agent, outcome.laya.reason).inc()
                 self._count_rules(outcome.laya)
                 for candidate in outcome.laya.candidates:
                     self._count_rules(candidate)
-        for (agent, action), total in actions.items():
-            self._actions.labels(self._agent(agent), action).inc(total)
+            elif isinstance(outcome, Verdict):
+                self._count_rules(outcome)
+
+    def _count_kind(self, agent: str, outcome: str, reason: str, tier: str, total: int) -> None:
+        super()._count_kind(agent, outcome, reason, tier, total)
+        self._actions.labels(agent, _ACTIONS[outcome]).inc(total)
 
     def _count_rules(self, report: Verdict | LayaOpinion | CandidateVerdict) -> None:
         for rule_id in report.triggered_rules:

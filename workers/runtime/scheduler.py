@@ -1,7 +1,6 @@
 """Shares the CPU between agents, and keeps small events from waiting behind large ones."""
 
 import itertools
-import sys
 import threading
 import time
 from collections import deque
@@ -18,15 +17,6 @@ T = TypeVar("T")
 # Urgent steps go first until their agent has had this much more time than the others. Without an
 # end to it, an agent that marked every event as an attempt would shut the others out.
 _HEAD_START_S = 5.0
-
-
-def switch_threads_often() -> None:
-    """Only for a process of our own, since it holds for every thread.
-
-    A small event makes hundreds of calls that give up the interpreter's lock. Beside a large event
-    it would by default wait 5 ms after each to get the lock back.
-    """
-    sys.setswitchinterval(0.0003)
 
 
 class Job(NamedTuple):
