@@ -35,6 +35,7 @@ class RefereeHandler(Handler):
         self._metrics = VerdictMetrics(registry)
         self._background = Background()
         self._quiet: Future[None] | None = None
+        self._starting = asyncio.Lock()
 
     def handle(self, record: Record) -> Future[Outputs]:
         self._quiet = None
@@ -66,12 +67,16 @@ class RefereeHandler(Handler):
     async def _await_quiet(self) -> None:
         """A case is between two steps for a moment, so one look at the scheduler is not enough."""
         scheduler, begun = self._referee.scheduler, -1
-        while scheduler.busy or begun != scheduler.steps_begun:
+        while scheduler.busy or self._starting.locked() or begun != scheduler.steps_begun:
             begun = -1 if scheduler.busy else scheduler.steps_begun
             await asyncio.sleep(_QUIET_S)
 
     async def _decide(self, escalation: Escalation, job: Job) -> Outputs:
         current_job.set(job)
+        # One case starts in each turn of the event loop. A crowd of them would keep the judges'
+        # replies unread, and so their slots idle.
+        async with self._starting:
+            await asyncio.sleep(0)
         verdict = await self._referee.decide(escalation, hold=True)
         return [outcome_output(self._config, verdict, is_fresh=True)]
 
