@@ -179,8 +179,8 @@ def is_parts(value: Any) -> bool:
     """Whether this is a list of content parts, rather than a JSON value of the agent's own."""
     return (
         isinstance(value, list)
-        and any(_is(part, _PARTS) for part in value)
         and all(isinstance(p, str) or (isinstance(p, dict) and "type" in p) for p in value)
+        and any(_is(part, _PARTS) for part in value)
     )
 
 
@@ -204,7 +204,8 @@ def strings(path: str, value: Any) -> Iterator[Text]:
             yield from strings(pointer(path, [key]), item)
     elif isinstance(value, list):
         for index, item in enumerate(value):
-            yield from strings(f"{path}/{index}", item)
+            if not isinstance(item, (int, float)):
+                yield from strings(f"{path}/{index}", item)
 
 
 def _is(part: Any, kinds: Mapping[str, tuple[str, ...]]) -> bool:

@@ -95,13 +95,14 @@ class Document:
     @cached_property
     def _split(self) -> tuple[dict[int | None, list[Claim]], dict[int | None, list[str]]]:
         claims, unread = {}, {}
+        most = limits.MAX_CLAIMS_SEEN // max(len(self.candidates), 1)
         for candidate in self.candidates:
-            spans = list(split_claims(*reviewed_value(self.event, candidate)))
+            spans = list(islice(split_claims(*reviewed_value(self.event, candidate)), most + 1))
             distinct = list({(s.lead, s.label, s.plain): s for s in reversed(spans)}.values())[::-1]
             kept = limits.most_novel(distinct, self.turn.pieces, 1 / len(self.candidates) ** 0.5)
             claims[candidate] = [Claim(span, candidate, self.glossary.respell) for span in kept]
             unread[candidate] = [reviewed_value(self.event, candidate)[0]] * (
-                len(kept) < len(distinct)
+                len(kept) < len(distinct) or len(spans) > most
             )
         return claims, unread
 

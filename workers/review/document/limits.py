@@ -8,12 +8,16 @@ from remand.workers.review.document.claims import Span
 from remand.workers.review.document.turn import Piece
 
 MAX_CLAIMS = 400
+# Of all answers together, this many claims are looked through to choose those that are read.
+MAX_CLAIMS_SEEN = 30_000
 MAX_TURNS = 60
 # Of all answers together, and of all evidence.
 MAX_CLAIM_CHARS = 60_000
 MAX_EVIDENCE_CHARS = 300_000
 # A figure is held against each one near it, which costs as much as a sentence of words.
 _FIGURE_CHARS = 50
+# One in the evidence is only indexed, which costs as much as a word.
+_GIVEN_FIGURE_CHARS = 5
 _FIGURE = re.compile(r"\d+")
 _CHUNK = 2000
 _TOKEN = re.compile(r"[^\W一-鿿]{2,40}|\d|[一-鿿]{2}")
@@ -66,7 +70,8 @@ def most_relevant(pieces: list[Piece], claimed: str) -> Iterator[tuple[Piece, st
 
     kept, room = set(), MAX_EVIDENCE_CHARS
     for n, start in sorted(chunks, key=relevance, reverse=True):
-        if (room := room - min(len(pieces[n].text) - start, _CHUNK)) < 0:
+        chunk = pieces[n].text[start : start + _CHUNK]
+        if (room := room - len(chunk) - _GIVEN_FIGURE_CHARS * len(_FIGURE.findall(chunk))) < 0:
             break
         kept.add((n, start))
     for n, piece in enumerate(pieces):

@@ -7,7 +7,7 @@ from unittest.mock import Mock
 from remand.schemas.config.local_checks import LocalCheckSettings
 from remand.schemas.event import Candidate, Event
 from remand.workers.review.checks.conflicts import clauses
-from remand.workers.review.document import document
+from remand.workers.review.document import document, limits
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.turn import Turn
 from remand.workers.review.document.wording import terms
@@ -72,6 +72,27 @@ def test_the_event_is_searched_once_for_the_truth_source(monkeypatch):
     referee = {"truth_source": {"function": "examples.referee.price_list:check"}}
     review(case("Any news?", "It rains. It snows. It blows."), referee, redact=True)
     assert calls.call_count == 1
+
+
+def test_claims_past_those_looked_through_are_listed_as_unread_even_if_the_rest_repeat(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CLAIMS_SEEN", 10)
+    assert Document(Event(output=[1] * 10)).unread_claims(None) == []
+    long = Document(Event(output=[*[1] * 20, 2]))
+    assert ([claim.plain for claim in long.claims], long.unread_claims(None)) == (
+        ["1"],
+        ["/output"],
+    )
+
+
+def test_less_is_read_of_long_evidence_that_is_all_figures(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_EVIDENCE_CHARS", 15_000)
+
+    def characters_read(unit):
+        long = Document(Event(output="So it is.", sources=[unit * 10_000]))
+        assert long.unread_evidence == ["/sources/0/text"]
+        return sum(known.size for _, known in long.evidence)
+
+    assert 0 < 3 * characters_read("7 ") <= characters_read("a ") <= 15_000
 
 
 def test_an_encoded_file_is_not_kept_as_a_word():
