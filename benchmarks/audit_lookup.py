@@ -1,4 +1,7 @@
-"""Does `remand explain` cost the same at a million verdicts as at ten thousand?"""
+"""Does `remand explain` cost the same in a large store as at ten thousand verdicts?
+
+python -m benchmarks.audit_lookup [--verdicts N] [--database-url URL]
+"""
 
 import argparse
 import random
@@ -97,7 +100,7 @@ def milliseconds(work, clock, repeats=1):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--verdicts", type=int, default=1_000_000)
+    parser.add_argument("--verdicts", type=int, default=100_000)
     parser.add_argument("--database-url", help="an empty database; default: a temporary SQLite")
     args = parser.parse_args()
     # With a server, most of the work is done in another process, so only the wall clock sees it.
@@ -118,8 +121,8 @@ def main():
                 id = draw.choice([digest(number), f"event-{number}", f"trace-{number}"])
                 assert read(read_story, id).cases
 
-            milliseconds(explain, clock, 100)
-            return milliseconds(explain, clock, 1000)
+            milliseconds(explain, clock, 50)
+            return milliseconds(explain, clock, 300)
 
         fill(store, SMALL)
         small_ms = explain_ms(SMALL)

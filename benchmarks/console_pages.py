@@ -1,4 +1,7 @@
-"""Does each page of the console cost much the same at a million verdicts as at ten thousand?"""
+"""Does each page of the console cost much the same in a large store as in a small one?
+
+python -m benchmarks.console_pages [--verdicts N] [--database-urls SMALL LARGE]
+"""
 
 import argparse
 import random
@@ -147,7 +150,7 @@ def open_console(stack, url, total):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--verdicts", type=int, default=1_000_000)
+    parser.add_argument("--verdicts", type=int, default=100_000)
     parser.add_argument(
         "--database-urls",
         nargs=2,

@@ -1,14 +1,13 @@
 """Programs that only copy one topic to another, to set the Laya worker against.
 
-python -m benchmarks.copiers faust|bare ADDRESS SOURCE TARGET
+python -m benchmarks.copiers faust|bare ADDRESS SOURCE TARGET FOLDER
 """
 
 import sys
-import tempfile
 import time
 
 
-def faust_agent(address, source, target):
+def faust_agent(address, source, target, folder):
     """Faust as it comes: at least once, on aiokafka. Values stay bytes, which is its cheapest."""
     import faust
 
@@ -20,7 +19,7 @@ def faust_agent(address, source, target):
         web_enabled=False,
         topic_allow_declare=False,
         topic_disable_leader=True,
-        datadir=tempfile.mkdtemp(dir="."),
+        datadir=folder,
     )
     copies = app.topic(target)
 
@@ -32,7 +31,7 @@ def faust_agent(address, source, target):
     faust.Worker(app, loglevel="error", quiet=True).execute_from_commandline()
 
 
-def bare_loop(address, source, target):
+def bare_loop(address, source, target, _):
     """Exactly once and in order, with a transaction every 100 ms: the least that can be spent."""
     from confluent_kafka import Consumer, Producer
 

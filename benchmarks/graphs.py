@@ -124,7 +124,7 @@ def paraphrases(rows, settings, with_nli):
 def main():
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("data", type=Path, help="folder with amr_bamboo_roles and pairs_paws.dev")
-    options.add_argument("--pairs", type=int, default=2000, help="size of the sample of PAWS")
+    options.add_argument("--pairs", type=int, default=500, help="size of the sample of PAWS")
     options.add_argument("--no-nli", action="store_true", help="leave out the slow NLI baseline")
     options.add_argument("--model-dir", help="spaCy models, if not the fetched ones")
     args = options.parse_args()

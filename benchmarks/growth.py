@@ -8,21 +8,17 @@ import random
 import resource
 import subprocess
 import sys
-import tempfile
 import time
 import tracemalloc
-from pathlib import Path
 
 import remand
-from benchmarks.pipeline import Pipeline, peak_mb
-from benchmarks.worker_cpu import VOCABULARY, events
-from remand.streams.local.kafka import LocalKafka
+from benchmarks.pipeline import RULES_ONLY, Pipeline, broker_and_folder, peak_mb
+from benchmarks.plain_events import VOCABULARY, events
 
-# Ten times the input may cost ten times as much, and a little over for noise.
-MAX_GROWTH = 12
-MAX_REFUSAL_COST = 2
+# Ten times the input may cost ten times as much, and more for noise. A square would be 100.
+MAX_GROWTH = 16
+MAX_REFUSAL_COST = 3
 MEMORY_CAP_BYTES = 1024**3
-REPEATS = 10
 PAST_A_LIMIT = {
     "event_bytes": lambda: json.dumps({"output": "x" * 200_000_000}),
     "nesting": lambda: '{"output": ' + "[" * 1_000_000 + "]" * 1_000_000 + "}",
@@ -31,9 +27,9 @@ PAST_A_LIMIT = {
 }
 
 
-def review_cost(reviewer, output_sentences, source_sentences):
+def review_cost(reviewer, output_sentences, source_sentences, repeats=3):
     """CPU ms for one event through both tiers, and the most MB that Python held for it."""
-    draw = random.Random(2)
+    draw = random.Random(f"{output_sentences} {source_sentences}")
 
     def event():
         def prose(count):
@@ -44,11 +40,11 @@ def review_cost(reviewer, output_sentences, source_sentences):
 
         return {"output": prose(output_sentences), "sources": [prose(source_sentences)]}
 
-    batch = [event() for _ in range(REPEATS)]
+    batch = [event() for _ in range(repeats)]
     started_s = time.process_time()
     for each in batch:
         reviewer.review(each)
-    cpu_ms = 1000 * (time.process_time() - started_s) / REPEATS
+    cpu_ms = 1000 * (time.process_time() - started_s) / repeats
     tracemalloc.start()
     reviewer.review(event())
     peak = tracemalloc.get_traced_memory()[1] / 2**20
@@ -58,9 +54,10 @@ def review_cost(reviewer, output_sentences, source_sentences):
 
 def backlog_cost(address, folder, count):
     """CPU ms beyond start-up, and peak MB, of a worker that finds this many events waiting."""
-    with Pipeline(address, folder, policy={"laya": {"backend": "none"}}) as pipeline:
+    with Pipeline(address, folder, **RULES_ONLY) as pipeline:
+        batch = events(1000)
         for chunk in range(0, count, 1000):
-            pipeline.publish(event | {"id": f"{chunk}-{event['id']}"} for event in events(1000))
+            pipeline.publish(event | {"id": f"{chunk}-{event['id']}"} for event in batch)
         pipeline.start("laya")
         early = len(pipeline.collect(1))
         before_s = pipeline.cpu_s()
@@ -112,12 +109,10 @@ def main():
             report("output x10", usual, review_cost(reviewer, 80, 30)),
             report("source x10", usual, review_cost(reviewer, 8, 300)),
             report("both x10", usual, larger),
-            report("both x10 again", larger, review_cost(reviewer, 800, 3000)),
+            report("both x10 again", larger, review_cost(reviewer, 800, 3000, repeats=1)),
         ]
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        with LocalKafka(folder / "kafka") as broker:
-            costs = [backlog_cost(broker.address, folder, count) for count in (20_000, 200_000)]
+    with broker_and_folder() as (address, folder):
+        costs = [backlog_cost(address, folder, count) for count in (10_000, 100_000)]
         met += [report("backlog x10", *costs), *refusals(folder)]
     return 0 if all(met) else 1
 

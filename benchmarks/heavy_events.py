@@ -3,7 +3,7 @@
 import base64
 import json
 
-from benchmarks.worker_cpu import VOCABULARY
+from benchmarks.plain_events import VOCABULARY
 
 # Leaves room for the fields that a benchmark adds.
 LIMIT_BYTES = 4 * 1024 * 1024 - 2000
@@ -39,7 +39,7 @@ def candidates(draw, size):
 
 def json_series(draw, size):
     rows = [
-        {"t": 1_700_000_000 + n, "v": draw.randrange(1000, 10_000)} for n in range(size // 33 - 9)
+        {"t": 1_700_000_000 + n, "v": draw.randrange(1000, 10_000)} for n in range(size // 34 - 9)
     ]
     output = f"The value was {rows[-1]['v']} at the end, and never above 9,000."
     return {"output": output, "sources": [json.dumps(rows)]}
@@ -55,4 +55,18 @@ def long_answers(draw, size):
     return {"candidates": answers, "sources": [prose(draw, size * 2 // 5 - 100)]}
 
 
-KINDS = (numbers, blob, candidates, json_series, json_output, long_answers)
+def digits(draw, size):
+    values = [draw.randrange(10) for _ in range(size // 4 - 9)]
+    return {"output": values, "sources": [",".join(map(str, values))]}
+
+
+def short_lines(draw, size):
+    def lines():
+        return "\n".join(
+            f"{draw.choice('天地人日月')}{draw.randrange(100)}。" for _ in range(size // 20)
+        )
+
+    return {"output": lines(), "sources": [lines()]}
+
+
+KINDS = (numbers, blob, candidates, json_series, json_output, long_answers, digits, short_lines)

@@ -5,18 +5,15 @@ python -m benchmarks.publish
 
 import json
 import sys
-import tempfile
 import time
 
 from confluent_kafka import Producer
 
-from benchmarks.worker_cpu import events
-from remand.schemas.config.load import parse_config
-from remand.streams.local.kafka import LocalKafka
+from benchmarks.pipeline import Pipeline, broker_and_folder
+from benchmarks.plain_events import events
 from remand.streams.publisher import Publisher
-from remand.streams.topics import ensure_topics
 
-MAX_RATIO = 3
+MAX_RATIO = 1.5
 EVENTS, ROUNDS = 5000, 9
 
 
@@ -32,9 +29,8 @@ def cost_us(publish, flush, batch):
 
 def main():
     batch = [{k: v for k, v in event.items() if k != "id"} for event in events(EVENTS)]
-    with tempfile.TemporaryDirectory() as folder, LocalKafka(folder) as broker:
-        config = parse_config({"kafka": {"bootstrap.servers": broker.address}})
-        ensure_topics(config)
+    with broker_and_folder() as (address, folder), Pipeline(address, folder) as pipeline:
+        config = pipeline.config
         bare, topic = Producer({**config.kafka, "log_level": 0}), config.topics.outputs
         with Publisher(config) as publisher:
             rounds = [
@@ -47,7 +43,7 @@ def main():
     print(f"{'Producer.produce(json.dumps(…))':34}{bare_call:12.1f}{bare_all:15.1f}")
     print(f"{'Publisher.publish':34}{our_call:12.1f}{our_all:15.1f}")
     ratios = our_call / bare_call, our_all / bare_all
-    print(f"{f'ratio (target: {MAX_RATIO} at most)':34}{ratios[0]:12.2f}{ratios[1]:15.2f}")
+    print(f"{f'ratio (at most {MAX_RATIO})':34}{ratios[0]:12.2f}{ratios[1]:15.2f}")
     return 1 if max(ratios) > MAX_RATIO or publisher.dropped else 0
 
 

@@ -120,7 +120,7 @@ def measure(runs, first_seed=0, **options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--runs", type=int, default=150)
     parser.add_argument("--seed", type=int, default=0, help="that of the first run")
     args = parser.parse_args()
     results = {}

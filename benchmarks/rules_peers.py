@@ -2,8 +2,9 @@
 
 python -m benchmarks.rules_peers [--env FOLDER]
 
-The checks are non-empty, length, banned terms and valid JSON. The peers are installed once, in an
-environment of their own, and run with their telemetry off and an empty home folder.
+The checks are non-empty, length, banned terms and valid JSON. The first run has pip install the
+peers, some hundreds of MB, in an environment of their own. They run with their telemetry off and an
+empty home folder.
 """
 
 import argparse
@@ -37,8 +38,8 @@ TELEMETRY_OFF = {
     "DO_NOT_TRACK": "1",
     "HF_HUB_OFFLINE": "1",
 }
-GUARD_VALIDATE_TARGET = 50
-FASTEST_PEER_TARGET = 2
+LEAST_GUARD_TIMES = 100
+LEAST_FASTEST_PEER_TIMES = 5
 MAX_CHARS = 1000
 TERMS = ["acmecorp", "globex", "initech", "guaranteed", "jackpot", "lawsuit", "赌博", "保证收益"]
 SENTENCE = "your order left our warehouse on time and should reach you within three working days"
@@ -113,7 +114,7 @@ def main():
         print(f"{name:44}{seconds * 1e6:8.1f}{seconds / ours_s:8.1f}  {same}/{len(rulings)}")
     guard = peers["Guardrails AI, Guard.validate"][0] / ours_s
     fastest = min(seconds for seconds, _ in peers.values()) / ours_s
-    return int(guard < GUARD_VALIDATE_TARGET or fastest < FASTEST_PEER_TARGET)
+    return int(guard < LEAST_GUARD_TIMES or fastest < LEAST_FASTEST_PEER_TIMES)
 
 
 if __name__ == "__main__":

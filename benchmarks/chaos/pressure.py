@@ -1,13 +1,12 @@
 """Faults of load, of the database and of the network. Each returns whether it struck."""
 
-import base64
 import math
 import threading
 import time
 
 from benchmarks import heavy_events
 from benchmarks.chaos.faults import SESSION_S, TRANSACTION_S
-from benchmarks.quota import quota
+from benchmarks.quota import bulky_failures, quota
 
 _ONE_DATABASE, _ONE_QUOTA = threading.Lock(), threading.Lock()
 
@@ -21,10 +20,9 @@ def stop_database(stack, draw):
 
 
 def throttle(stack, draw):
-    """Each event fails a rule, so its verdict holds it. Together they are far over the quota."""
+    """Together the events' verdicts are far over the quota."""
     with _ONE_QUOTA, quota(stack.address, "remand"):
-        pages = (base64.b85encode(draw.randbytes(40_000)).decode() for _ in range(400))
-        stack.inject("throttled", ({"output": "", "query": page} for page in pages))
+        stack.inject("throttled", bulky_failures(draw, 400))
         time.sleep(draw.uniform(15, 25))
     return True
 
