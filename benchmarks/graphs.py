@@ -4,14 +4,13 @@ python -m benchmarks.graphs DATA_FOLDER [--pairs N] [--no-nli]
 """
 
 import argparse
-import gzip
-import json
 import random
 import re
 import sys
 import time
 from pathlib import Path
 
+from benchmarks.public_events import read_records
 from remand.lab.evaluation.scores import auroc
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.config.local_checks import GraphSettings
@@ -28,11 +27,6 @@ from remand.workers.review.scoring.loading import load_encoder
 MAX_STEPS = GraphSettings().max_steps
 LEAST_ROLE_ACCURACY = 0.95
 KINDS = ("swap", "role", "polarity", "quantity", "time", "modality")
-
-
-def read_rows(folder, name):
-    with gzip.open(folder / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
 
 
 def role_accuracy(rows):
@@ -129,13 +123,13 @@ def main():
     options.add_argument("--model-dir", help="spaCy models, if not the fetched ones")
     args = options.parse_args()
 
-    roles = read_rows(args.data, "amr_bamboo_roles")
+    roles = read_records(args.data, "amr_bamboo_roles")
     accuracy = role_accuracy(roles)
     print(f"amr_bamboo_roles, {len(roles)} pairs: accuracy {accuracy:.1%}")
     within_limit = large_graphs()
     if not args.model_dir:
         fetch_spacy_models()
-    rows = read_rows(args.data, "pairs_paws.dev")
+    rows = read_records(args.data, "pairs_paws.dev")
     sample = random.Random(0).sample(rows, min(args.pairs, len(rows)))
     paraphrases(sample, GraphSettings(model_dir=args.model_dir), not args.no_nli)
     return int(accuracy < LEAST_ROLE_ACCURACY or not within_limit)

@@ -10,9 +10,13 @@ from remand.schemas.readers.files import read_rows
 TURN_SETS = ("runs_tau", "runs_sgd.dev", "runs_crosswoz")
 
 
+def read_records(folder, name):
+    return [json.loads(row.data) for row in read_rows(folder / f"{name}.jsonl.gz")]
+
+
 def ragtruth(folder):
     """Shuffled, since the file's tasks differ in cost and are not spread evenly through it."""
-    rows = [json.loads(row.data) for row in read_rows(folder / "ragtruth.dev.jsonl.gz")]
+    rows = read_records(folder, "ragtruth.dev")
     random.Random(0).shuffle(rows)
     return [row | {"id": f"answer-{n}", "agent": f"agent-{n % 30}"} for n, row in enumerate(rows)]
 

@@ -7,22 +7,17 @@ The folder holds benign_en.jsonl.gz (HaluEval), benign_zh.jsonl.gz (HalluQA), to
 """
 
 import argparse
-import json
 import sys
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.public_events import read_records
 from remand.rules.engine import load_rules
 from remand.schemas.readers.decode import EventReader
-from remand.schemas.readers.files import read_rows
 
 MAX_DEFAULT_REJECTS = 0.002
 # The kinds of failure in BFCL that a declared schema can show.
 SCHEMA_FAULTS = ("type_error", "simple_function_checker:missing_required")
-
-
-def rows(path):
-    return [json.loads(row.data) for row in read_rows(path)]
 
 
 def rejects(pack, records, show):
@@ -90,11 +85,11 @@ def main():
         runs += [("builtin:default", "code_reflexion"), ("builtin:python", "code_reflexion")]
     missed = False
     for pack, name in runs:
-        records = rows(args.data / f"{name}.jsonl.gz")
+        records = read_records(args.data, name)
         count = rejects(pack, records, args.show)
         print(f"{pack} on {name}: {count} of {len(records)} rejected ({count / len(records):.2%})")
         missed |= pack == "builtin:default" and count > MAX_DEFAULT_REJECTS * len(records)
-    measure_tools(rows(args.data / "tools_bfcl.jsonl.gz"), args.show)
+    measure_tools(read_records(args.data, "tools_bfcl"), args.show)
     return int(missed)
 
 

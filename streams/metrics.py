@@ -15,10 +15,13 @@ class StreamMetrics:
     def __init__(self, worker: str, registry: CollectorRegistry | None) -> None:
         known = {} if registry is None else _families.setdefault(registry, {})
 
-        def counter(name: str, meaning: str, *labels: str) -> Counter:
+        def family(name: str, meaning: str, *labels: str) -> Counter:
             made = known.get(name) or Counter(name, meaning, ["worker", *labels], registry=registry)
             known[name] = made
             return made
+
+        def counter(name: str, meaning: str) -> Counter:
+            return family(name, meaning).labels(worker)
 
         def gauge(name: str, meaning: str) -> Gauge:
             made = known.get(name) or Gauge(name, meaning, ["worker"], registry=registry)
@@ -26,32 +29,20 @@ class StreamMetrics:
             return made.labels(worker)
 
         self._worker = worker
-        self._dead_letters = counter("remand_dead_letters_total", "Committed dead letters", "cause")
+        self._dead_letters = family("remand_dead_letters_total", "Committed dead letters", "cause")
         self.dead_letters("internal_error")
-        self.records = counter(
-            "remand_stream_records_total", "Records finished and committed"
-        ).labels(worker)
-        self.commits = counter("remand_stream_commits_total", "Transactions committed").labels(
-            worker
-        )
-        self.aborts = counter(
-            "remand_stream_aborts_total", "Transactions aborted or in doubt"
-        ).labels(worker)
-        self.retries = counter("remand_stream_retries_total", "Tries after an outage").labels(
-            worker
-        )
-        self.requeued = counter("remand_stream_requeued_total", "Waiters moved to the end").labels(
-            worker
-        )
-        self.rebalances = counter("remand_stream_rebalances_total", "Assignments received").labels(
-            worker
-        )
+        self.records = counter("remand_stream_records_total", "Records finished and committed")
+        self.commits = counter("remand_stream_commits_total", "Transactions committed")
+        self.aborts = counter("remand_stream_aborts_total", "Transactions aborted or in doubt")
+        self.retries = counter("remand_stream_retries_total", "Tries after an outage")
+        self.requeued = counter("remand_stream_requeued_total", "Waiters moved to the end")
+        self.rebalances = counter("remand_stream_rebalances_total", "Assignments received")
         self.deleted = counter(
             "remand_stream_deleted_unread_total", "Offsets that Kafka deleted unfinished"
-        ).labels(worker)
+        )
         self.replaced = counter(
             "remand_stream_topics_replaced_total", "Times a topic was found cut short or made anew"
-        ).labels(worker)
+        )
         self.deferred = gauge("remand_stream_deferred_records", "Large records that wait for room")
         self.lag = gauge(
             "remand_stream_lag_records", "Records of the assigned partitions still to finish"

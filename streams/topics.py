@@ -1,5 +1,6 @@
 """Create Remand's topics, and check that they take records as large as it may write."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -9,8 +10,10 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetS
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError, RemandError
-from remand.streams.clients import KafkaUnreachable, connect, log
+from remand.streams.clients import KafkaUnreachable, connect
 from remand.streams.offsets import PATIENCE_S, find_offsets
+
+log = logging.getLogger(__name__)
 
 _DENIED = (KafkaError.TOPIC_AUTHORIZATION_FAILED, KafkaError.CLUSTER_AUTHORIZATION_FAILED)
 

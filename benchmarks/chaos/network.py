@@ -11,11 +11,11 @@ import shutil
 import subprocess
 import sys
 import threading
-import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from remand.streams.local.children import start_child, stop_child
+from tests.support.wait import wait_until
 
 PROGRAMS = ("ip", "nsenter", "unshare", "nft", "vde_switch", "wirefilter")
 DELAY_MS = "150+100"
@@ -37,14 +37,6 @@ def run(*command, script=None):
 
 def ip(script, before=()):
     run(*before, "ip", "-batch", "-", script=script.replace("; ", "\n"))
-
-
-def await_true(predicate):
-    for _ in range(1200):
-        if predicate():
-            return
-        time.sleep(0.05)
-    raise TimeoutError("a test host did not come up")
 
 
 class Network(ExitStack):
@@ -74,7 +66,7 @@ class Host:
         self.address, self.busy, self._n = f"127.1.0.{n}", threading.Lock(), n
         holder = network.start("unshare", "--net", "sleep", "infinity")
         self.namespace = f"/proc/{holder.pid}/ns/net"
-        await_true(lambda: os.readlink(self.namespace) != os.readlink("/proc/thread-self/ns/net"))
+        wait_until(lambda: os.readlink(self.namespace) != os.readlink("/proc/thread-self/ns/net"))
         inside = ("nsenter", f"--net={self.namespace}")
         ip(f"link add link{n} up master lan type veth peer name eth0 netns {holder.pid}")
         run(*inside, "sh", "-c", f"echo 1 > {_ROUTE_LOOPBACK}")
@@ -89,7 +81,7 @@ class Host:
         # Both programs end with their standard input.
         quiet = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
         network.start("vde_switch", "--hub", "--tap", f"near{n}", "--sock", hub, **quiet)
-        await_true((hub / "ctl").exists)
+        wait_until((hub / "ctl").exists)
         network.start("wirefilter", "-v", f"{hub}:tap://far{n}", "-d", DELAY_MS, **quiet)
 
     @contextmanager

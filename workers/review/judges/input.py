@@ -1,10 +1,10 @@
 """A case as a judge gets to see it."""
 
 import re
-from functools import cached_property
 from typing import Any
 
 import msgspec
+from propcache.api import cached_property
 
 from remand.rules.text.relative_dates import RELATIVE_DAY
 from remand.schemas.content import reviewed_texts

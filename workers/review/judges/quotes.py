@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
+from propcache.api import cached_property
 
 from remand.schemas.verdict import EvidenceSpan
 from remand.workers.review.document.wording import strings_in

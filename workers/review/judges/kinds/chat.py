@@ -11,8 +11,9 @@ from remand.schemas.config.judges import JudgeSettings
 from remand.workers.review.judges import faults
 from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.input import JudgeInput
-from remand.workers.review.judges.judge import Usage
+from remand.workers.review.judges.judge import Meter, Usage
 from remand.workers.review.judges.prompt import instructions, reply_schema
+from remand.workers.review.judges.result import JudgeResult, read_result
 
 _Tokens = Annotated[int, Meta(ge=0)] | None
 _Result = TypeVar("_Result")
@@ -89,9 +90,22 @@ class Sampling:
         return {name: value for name, value in merged.items() if value is not None}
 
 
-def chat_request(
-    settings: JudgeSettings, judge_input: JudgeInput, sampling: dict[str, Any]
-) -> bytes:
+class Chat:
+    """Asks a chat model through `post`, which takes a request's body and gives the reply's."""
+
+    def __init__(self, settings: JudgeSettings, post: Callable[[bytes], Awaitable[bytes]]) -> None:
+        self._settings, self._post, self._sampling = settings, post, Sampling(settings)
+
+    async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
+        async def attempt(sampling: dict[str, Any]) -> str:
+            request = _request(self._settings, judge_input, sampling)
+            async with meter(len(request)) as usage:
+                return reply_text(await self._post(request), usage, judge_input.text)
+
+        return read_result(await self._sampling.send(attempt), judge_input)
+
+
+def _request(settings: JudgeSettings, judge_input: JudgeInput, sampling: dict[str, Any]) -> bytes:
     system, schema = instructions(judge_input.rubric), reply_schema(judge_input)
     response_format: dict[str, Any] = {"type": settings.response_format}
     if settings.response_format == "json_schema":

@@ -5,7 +5,6 @@ worker has at 256 calls a second.
 """
 
 import os
-from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -15,9 +14,9 @@ from remand.schemas.errors import ConfigError
 from remand.workers.review.judges.faults import connection_fault, http_fault
 from remand.workers.review.judges.input import JudgeInput
 from remand.workers.review.judges.judge import Meter
-from remand.workers.review.judges.kinds.chat import Sampling, chat_request, reply_text
-from remand.workers.review.judges.kinds.transport import api_key
-from remand.workers.review.judges.result import JudgeResult, read_result
+from remand.workers.review.judges.kinds.chat import Chat
+from remand.workers.review.judges.kinds.transport import api_key, post_headers
+from remand.workers.review.judges.result import JudgeResult
 
 _OPENAI_URL = "https://api.openai.com/v1"
 # Under the 5 s after which common model servers close an idle connection.
@@ -32,22 +31,13 @@ class OpenAIJudge:
             raise ConfigError(f"judge {settings.label} needs an api_key or a base_url")
         base = urlsplit(settings.base_url or os.environ.get("OPENAI_BASE_URL") or _OPENAI_URL)
         self._url = base._replace(path=f"{base.path.rstrip('/')}/chat/completions").geturl()
-        self._headers = {
-            "authorization": f"Bearer {key}",
-            "content-type": "application/json",
-            **{name.lower(): value.strip() for name, value in settings.headers.items()},
-        }
-        self._sampling = Sampling(settings)
+        self._headers = post_headers(settings, key)
+        self._chat = Chat(settings, self._post)
         # A session belongs to the event loop that it is made in, so the first call makes it.
         self._session: aiohttp.ClientSession | None = None
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
-        async def attempt(sampling: dict[str, Any]) -> str:
-            request = chat_request(self._settings, judge_input, sampling)
-            async with meter(len(request)) as usage:
-                return reply_text(await self._post(request), usage, judge_input.text)
-
-        return read_result(await self._sampling.send(attempt), judge_input)
+        return await self._chat.rule(judge_input, meter)
 
     async def aclose(self) -> None:
         if self._session:

@@ -1,4 +1,4 @@
-"""The HTTP client behind every SDK that takes one."""
+"""Keys, headers and the HTTP client, as the kinds of judge share them."""
 
 from typing import Any
 
@@ -13,6 +13,12 @@ NO_KEY = "none"
 def api_key(settings: JudgeSettings) -> str | None:
     """None lets the SDK read its usual variable, which is safe only at its vendor's own address."""
     return settings.key or (NO_KEY if settings.base_url else None)
+
+
+def post_headers(settings: JudgeSettings, token: str) -> dict[str, str]:
+    """For a JSON body. The operator's own headers win."""
+    own = {name.lower(): value.strip() for name, value in settings.headers.items()}
+    return {"authorization": f"Bearer {token}", "content-type": "application/json", **own}
 
 
 def client_options(settings: JudgeSettings) -> dict[str, Any]:

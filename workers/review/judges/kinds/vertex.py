@@ -5,7 +5,6 @@ model server our bytes unchanged.
 """
 
 import asyncio
-from typing import Any
 from urllib.parse import urlsplit
 
 import google.auth.credentials
@@ -25,8 +24,8 @@ from remand.workers.review.judges.faults import Fault
 from remand.workers.review.judges.input import JudgeInput
 from remand.workers.review.judges.judge import Meter
 from remand.workers.review.judges.kinds import vertex_dedicated
-from remand.workers.review.judges.kinds.chat import Sampling, chat_request, reply_text
-from remand.workers.review.judges.result import JudgeResult, read_result
+from remand.workers.review.judges.kinds.chat import Chat
+from remand.workers.review.judges.result import JudgeResult
 
 _Transport = transports.PredictionServiceGrpcAsyncIOTransport
 # gRPC's own back-off grows to two minutes, which would outlast the breaker's.
@@ -45,17 +44,12 @@ class VertexJudge:
         # A channel belongs to the event loop that it is made in, so the first call makes it.
         self._client: PredictionServiceAsyncClient | None = None
         self._connecting = asyncio.Lock()
-        self._sampling = Sampling(settings)
+        self._chat = Chat(settings, self._post)
         url = vertex_dedicated.dedicated_url(urlsplit(settings.base_url or "").hostname)
         self._dedicated = url and vertex_dedicated.DedicatedEndpoint(settings, url, self._endpoint)
 
     async def rule(self, judge_input: JudgeInput, meter: Meter) -> JudgeResult:
-        async def attempt(sampling: dict[str, Any]) -> str:
-            request = chat_request(self._settings, judge_input, sampling)
-            async with meter(len(request)) as usage:
-                return reply_text(await self._post(request), usage, judge_input.text)
-
-        return read_result(await self._sampling.send(attempt), judge_input)
+        return await self._chat.rule(judge_input, meter)
 
     async def aclose(self) -> None:
         if self._client:

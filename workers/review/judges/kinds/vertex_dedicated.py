@@ -10,7 +10,7 @@ from google.auth.transport.requests import Request
 
 from remand.schemas.config.judges import JudgeSettings
 from remand.workers.review.judges import faults
-from remand.workers.review.judges.kinds.transport import client_options
+from remand.workers.review.judges.kinds.transport import client_options, post_headers
 
 # Only Google has hosts under this name, so only these are sent its default credentials.
 _HOST = re.compile(r"[a-z0-9.-]+\.prediction\.vertexai\.goog")
@@ -30,11 +30,7 @@ class DedicatedEndpoint:
         self._signing_in = asyncio.Lock()
 
     async def post(self, request: bytes) -> bytes:
-        headers = {
-            "authorization": f"Bearer {self._settings.key or await self._token()}",
-            "content-type": "application/json",
-            **{name.lower(): value.strip() for name, value in self._settings.headers.items()},
-        }
+        headers = post_headers(self._settings, self._settings.key or await self._token())
         try:
             reply = await self._http.post(self._url, content=request, headers=headers)
         except httpx2.RequestError:
