@@ -1,5 +1,6 @@
 """Avro and Protobuf records, read through a schema registry by confluent-kafka's deserialisers."""
 
+import base64
 import io
 import logging
 import time
@@ -11,7 +12,8 @@ from confluent_kafka.schema_registry import SchemaRegistryClient, SchemaRegistry
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 from confluent_kafka.schema_registry.serde import SchemaId
-from google.protobuf.empty_pb2 import Empty
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.descriptor_pool import Default, DescriptorPool
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message_factory import GetMessageClass
 
@@ -102,19 +104,45 @@ class RegistryReader(EventReader):
         for reference in schema.references or ():
             if (key := (reference.subject, reference.version)) not in seen:
                 seen.add(key)
-                found = self._client.get_version(*key, True, "serialized")
-                self._fetch_references(found.schema, seen)
+                self._fetch_references(self._referred(reference), seen)
+
+    def _referred(self, reference: Any) -> Any:
+        subject, version = reference.subject, reference.version
+        return self._client.get_version(subject, version, True, "serialized").schema
 
     def _make_decoder(self, prefix: bytes, indexes: tuple[int, ...]) -> Callable[[bytes], Any]:
         schema = self._schema_of(prefix)
         if schema.schema_type != "PROTOBUF":
             return AvroDeserializer(self._client, schema)  # type: ignore[no-any-return]
-        # The deserialiser wants a compiled class, and has no public way to make the writer's.
-        helper: Any = ProtobufDeserializer(Empty, schema_registry_client=self._client)
-        file, pool = helper._get_parsed_schema(schema)
-        descriptor = helper._get_message_desc(pool, pool.FindFileByName(file.name), list(indexes))
+        # The deserialiser wants a compiled class, so one is made from the writer's schema.
+        pool = DescriptorPool()
+        file = self._add_file(pool, "value.proto", schema, set())
+        first, *inner = indexes
+        message = file.message_type[first]
+        descriptor = pool.FindFileByName(file.name).message_types_by_name[message.name]
+        for index in inner:
+            message = message.nested_type[index]
+            descriptor = descriptor.nested_types_by_name[message.name]
         deserialise = ProtobufDeserializer(GetMessageClass(descriptor))
         return lambda framed: _fields(deserialise(framed))
+
+    def _add_file(
+        self, pool: DescriptorPool, name: str, schema: Any, added: set[str]
+    ) -> FileDescriptorProto:
+        """Add a Protobuf file after its imports. A registry leaves out the well-known ones."""
+        added.add(name)
+        if schema is None:
+            file = FileDescriptorProto.FromString(Default().FindFileByName(name).serialized_pb)
+        else:
+            file = FileDescriptorProto.FromString(base64.b64decode(schema.schema_str))
+            file.name = name
+        references = {one.name: one for one in (schema and schema.references) or ()}
+        for imported in file.dependency:
+            if imported not in added:
+                found = self._referred(references[imported]) if imported in references else None
+                self._add_file(pool, imported, found, added)
+        pool.Add(file)
+        return file
 
     def _pause(self, cause: str) -> Unavailable:
         self._paused_until_s = time.monotonic() + _PAUSE_S

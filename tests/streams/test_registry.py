@@ -12,6 +12,9 @@ from confluent_kafka.schema_registry import SchemaRegistryClient, header_schema_
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
+from google.protobuf import descriptor_pool, timestamp_pb2
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
+from google.protobuf.message_factory import GetMessageClass
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 
 from remand.schemas.config.load import as_config
@@ -124,6 +127,26 @@ def test_protobuf_with_imports_and_several_messages_in_its_file(registry):
         value, "e"
     )
     assert (event.agent, event.output) == ("shop", "90 days.")
+
+
+def test_protobuf_with_a_nested_message_and_a_well_known_import(registry):
+    stamp = ".google.protobuf.Timestamp"
+    fields = [
+        {"name": "output", "number": 1, "type": "TYPE_STRING"},
+        {"name": "timestamp", "number": 2, "type": "TYPE_MESSAGE", "type_name": stamp},
+    ]
+    inner = [{"name": "Other"}, {"name": "Said", "field": fields}]
+    file = FileDescriptorProto(
+        name="said.proto",
+        syntax="proto3",
+        dependency=[timestamp_pb2.DESCRIPTOR.name],
+        message_type=[{"name": "First"}, {"name": "Log", "nested_type": inner}],
+    )
+    descriptor_pool.Default().Add(file)
+    said = GetMessageClass(descriptor_pool.Default().FindMessageTypeByName("Log.Said"))
+    value, _ = written(registry, ProtobufSerializer, said, said(output="Yes.", timestamp=WHEN))
+    event = reader(registry).read(value, "e")
+    assert (event.output, event.timestamp) == ("Yes.", "2026-05-13T09:30:00Z")
 
 
 def test_bad_records_are_refused_by_name(registry):
