@@ -1,5 +1,7 @@
 """The OpenAI Agents SDK: hooks that publish each final answer, and a guardrail that blocks one."""
 
+from contextlib import nullcontext
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from remand.schemas.errors import require_extra
@@ -19,6 +21,7 @@ from remand.integrations.agents_calls import guard_calls  # noqa: E402
 from remand.integrations.agents_runs import Context, Runs, trace_ids  # noqa: E402
 from remand.integrations.fields import current_fields, with_fields  # noqa: E402
 from remand.integrations.gate import Gate  # noqa: E402
+from remand.integrations.held_answers import HeldAnswers  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, quietly  # noqa: E402
 from remand.schemas.event import Event  # noqa: E402
 from remand.schemas.readers.conversation import Conversation  # noqa: E402
@@ -51,7 +54,9 @@ class RemandHooks(RunHooks[Any]):
         self._runs.tool_ended(context, tool, result)
 
     async def on_agent_end(self, context: Context, agent: Any, output: Any) -> None:
-        with quietly():
+        # The SDK calls its hooks before its output guardrails.
+        held = _held_by_gate(context, agent)
+        with quietly(), held.collect() if held else nullcontext():
             conversation = self._runs.take(context, agent)
             self._publisher.publish(
                 conversation, current_fields(), output=output, agent=agent.name, **trace_ids()
@@ -71,7 +76,12 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False, calls: bool = 
         return GuardrailFunctionOutput(decision, tripwire_triggered=not decision.allowed)
 
     async def review(context: Context, agent: Agent[Any], output: Any) -> GuardrailFunctionOutput:
-        return await check(runs.take(context, agent).event(output, agent=agent.name, **trace_ids()))
+        held = runs.held(context)
+        event = runs.take(context, agent).event(output, agent=agent.name, **trace_ids())
+        checked = await check(event)
+        if held:
+            held.settle(allowed=not checked.tripwire_triggered)
+        return checked
 
     async def review_input(_: Context, agent: Agent[Any], given: Any) -> GuardrailFunctionOutput:
         conversation = Conversation()
@@ -87,11 +97,21 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False, calls: bool = 
     copy: Any = agent.clone(
         hooks=_Collector(runs, agent.hooks or AgentHooks()),
         input_guardrails=[*agent.input_guardrails, *(screens if screen else ())],
-        output_guardrails=[*agent.output_guardrails, OutputGuardrail(review, name="remand")],
+        output_guardrails=[*agent.output_guardrails, _Guardrail(review, "remand", runs)],
     )
     if calls:
         guard_calls(copy, gate, runs)
     return copy  # type: ignore[no-any-return]
+
+
+@dataclass
+class _Guardrail(OutputGuardrail[Any]):
+    runs: Runs = field(default_factory=Runs)
+
+
+def _held_by_gate(context: Context, agent: Agent[Any]) -> HeldAnswers | None:
+    gates = (one for one in agent.output_guardrails if isinstance(one, _Guardrail))
+    return next((gate.runs.held(context) for gate in gates), None)
 
 
 class _Collector(AgentHooks[Any]):

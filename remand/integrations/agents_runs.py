@@ -10,9 +10,10 @@ from agents import FunctionTool, RunContextWrapper, get_current_trace
 from agents.tool_context import ToolContext
 from agents.tracing import Trace, get_trace_provider
 
+from remand.integrations.held_answers import HeldAnswers
 from remand.integrations.safe_publisher import quietly
-from remand.schemas.readers.conversation import Conversation, messages_of, plain, split_reply
-from remand.schemas.readers.messages import Call, Message, Part, Result, result
+from remand.schemas.readers.conversation import Conversation, messages_of, plain
+from remand.schemas.readers.messages import Call, Message, Part, Result, result, split_reply
 
 Context = RunContextWrapper[Any]
 
@@ -30,6 +31,7 @@ class _Run:
         self.calls: dict[str | None, Call] = {}
         self.results: dict[str | None, Result] = {}
         self.reply: list[Message] = []
+        self.held = HeldAnswers()
 
     def set_prompt(self, items: Any, system: str | None) -> None:
         earlier = [*self.conversation.messages, *self.reply]
@@ -124,6 +126,10 @@ class Runs:
             run.set_prompt(context.turn_input, None)
             run.conversation.partial = ["/history"]
         return run.so_far(declared)
+
+    def held(self, context: Context) -> HeldAnswers | None:
+        run = self._runs.get(self._owner(context))
+        return run.held if run else None
 
     def take(self, context: Context, agent: Any) -> Conversation:
         run = self._runs.pop(self._owner(context), None)

@@ -11,6 +11,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from remand.integrations.calls import call_event
 from remand.integrations.gate import Decision, Gate
+from remand.integrations.langchain_run import dump_message
 from remand.schemas.event import Event
 from remand.schemas.readers.conversation import Conversation, conversation_id
 from remand.schemas.readers.messages import Call
@@ -64,7 +65,7 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         with self._lock:
             prompt = self._prompts.get(call["id"] or "")
         conversation = Conversation()
-        conversation.set_prompt([m.model_dump(exclude={"artifact"}) for m in messages], prompt)
+        conversation.set_prompt(map(dump_message, messages), prompt)
         conversation.set_tools([convert_to_openai_tool(request.tool)] if request.tool else [])
         config = request.runtime.config if request.runtime else {}
         metadata = {**config.get("configurable", {}), **config.get("metadata", {})}

@@ -1,7 +1,7 @@
 """One outermost LangChain run: what happened inside it, and which model call gave its answer."""
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -17,10 +17,16 @@ from remand.schemas.readers.conversation import (
     messages_of,
     plain,
 )
-from remand.schemas.readers.messages import Call, Message, Result, parsed
+from remand.schemas.readers.messages import (
+    ANSWER_KEYS,
+    QUERY_KEYS,
+    Call,
+    Message,
+    Result,
+    first_of,
+    parsed,
+)
 
-_QUERY_KEYS = ("question", "query", "input")
-_ANSWER_KEYS = ("structured_response", "parsed", "answer", "output", "result")
 _MAX_MODEL_CALLS = 20
 
 
@@ -84,9 +90,9 @@ class Run:
             return outputs
         if not isinstance(outputs, Mapping):
             return last.reply
-        if last.gave(outputs) and outputs.keys().isdisjoint(("messages", "raw", *_QUERY_KEYS)):
+        if last.gave(outputs) and outputs.keys().isdisjoint(("messages", "raw", *QUERY_KEYS)):
             return outputs
-        if (answer := _first(outputs, _ANSWER_KEYS)) is not None:
+        if (answer := first_of(outputs, ANSWER_KEYS)) is not None:
             return answer
         messages = outputs.get("messages")
         if isinstance(messages, list) and messages and isinstance(messages[-1], AIMessage):
@@ -99,7 +105,9 @@ class Run:
     def _conversation(self, source: ModelCall) -> Conversation:
         conversation = Conversation()
         prompt = source.prompt
-        conversation.set_prompt(prompt if isinstance(prompt, str) else list(map(_dump, prompt)))
+        conversation.set_prompt(
+            prompt if isinstance(prompt, str) else list(map(dump_message, prompt))
+        )
         conversation.add_steps(self.steps)
         conversation.documents = list(self.documents)
         conversation.model, conversation.query = source.model, self.query
@@ -109,7 +117,7 @@ class Run:
 
 
 def query_of(inputs: Any) -> str | None:
-    query = _first(inputs, _QUERY_KEYS) if isinstance(inputs, Mapping) else inputs
+    query = first_of(inputs, QUERY_KEYS) if isinstance(inputs, Mapping) else inputs
     return query if isinstance(query, str) and query else None
 
 
@@ -121,9 +129,5 @@ def text_of(reply: BaseMessage | str) -> str:
     return "".join(part for message in said for part in message.parts if isinstance(part, str))
 
 
-def _dump(message: BaseMessage) -> dict[str, Any]:
+def dump_message(message: BaseMessage) -> dict[str, Any]:
     return message.model_dump(exclude={"artifact"})
-
-
-def _first(values: Mapping[str, Any], keys: Sequence[str]) -> Any:
-    return next((values[key] for key in keys if values.get(key) is not None), None)

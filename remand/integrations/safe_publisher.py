@@ -4,10 +4,13 @@ import logging
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from remand.integrations.fields import with_fields
+from remand.integrations.held_answers import unless_blocked
 from remand.schemas.config.load import ConfigSource
+from remand.schemas.event import Event
 from remand.schemas.readers.conversation import Conversation
 from remand.streams.publisher import Publisher
 
@@ -49,4 +52,13 @@ class SafePublisher:
             turns=added.get("turns", "last"),
             **fields,
         )
-        self._publisher.publish(with_fields(event, added))
+        send = partial(self._send, with_fields(event, added))
+        # A call runs whatever becomes of the answer after it.
+        if event.tool_calls:
+            send()
+        else:
+            unless_blocked(send)
+
+    def _send(self, event: Event) -> None:
+        with quietly():
+            self._publisher.publish(event)

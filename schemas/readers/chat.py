@@ -7,9 +7,21 @@ from typing import Any, NamedTuple
 
 from remand.schemas.event import Source
 from remand.schemas.json_values import json_text
-from remand.schemas.readers.messages import Call, Fields, Message, Part, Result, Unread, mapping
+from remand.schemas.readers.forms.openai_chat import read_calls
+from remand.schemas.readers.messages import (
+    Call,
+    Fields,
+    Message,
+    Part,
+    Result,
+    Unread,
+    mapping,
+    text_of,
+)
 
 _HANDOFF_NAME = re.compile(r"(transfer|hand_?off)(_back)?_to_", re.IGNORECASE)
+# The OpenAI Agents SDK answers a handoff of any name in this way.
+_HANDOFF_RESULT = '{"assistant":'
 
 
 class Chat(NamedTuple):
@@ -21,7 +33,7 @@ class Chat(NamedTuple):
 
 
 def write_chat(messages: Sequence[Message], tools: Any = None) -> Chat:
-    """A message that has `given` stays as it came, so that its event keeps its hash."""
+    """A message that has `given` stays as it came, and keeps its hash, unless it is a handoff."""
     linked = _linked(messages)
     parts = [part for message in linked for part in message.parts]
     results = {part.call_id: part for part in parts if isinstance(part, Result)}
@@ -33,15 +45,29 @@ def write_chat(messages: Sequence[Message], tools: Any = None) -> Chat:
         _is_handoff_tool(tool, names) for tool in (tools if isinstance(tools, list) else ())
     )
     left_out = {call.id for call in handoffs}
+    # Without its result, a call that looks like a handoff may be none, and stays as it came.
+    is_sure = not left_out.isdisjoint(results)
     for message in linked:
-        message.parts = [
+        kept = [
             part
             for part in message.parts
             if not (isinstance(part, Result) and (part.is_handoff or part.call_id in left_out))
             and not (isinstance(part, Call) and only_handoffs and message is not linked[-1])
         ]
-    is_own = all(message.given is not None for message in messages)
+        if is_sure and len(kept) < len(message.parts):
+            message.given = None
+        message.parts = kept
+    is_own = all(message.given is not None for message in linked)
     return Chat(*write_messages(linked), [] if tools and only_handoffs and not is_own else tools)
+
+
+def may_hand_off(message: Any) -> bool:
+    """A quick test of an OpenAI chat message, for whether it is worth reading in full."""
+    if message.get("role") == "tool":
+        return text_of(message.get("content")).startswith(_HANDOFF_RESULT)
+    return bool(message.get("tool_calls")) and any(
+        _HANDOFF_NAME.match(call.name) for call in read_calls(message)
+    )
 
 
 def write_messages(messages: Sequence[Message]) -> tuple[list[Fields], list[Source]]:
@@ -105,8 +131,7 @@ def _is_handoff(call: Call, result: Result | None) -> bool:
         return True
     if result and result.is_error:
         return False
-    # The OpenAI Agents SDK answers a handoff of any name in this way.
-    if result and result.text.startswith('{"assistant":') and len(mapping(result.text)) == 1:
+    if result and result.text.startswith(_HANDOFF_RESULT) and len(mapping(result.text)) == 1:
         return True
     return bool(_HANDOFF_NAME.match(call.name)) and not mapping(call.arguments)
 

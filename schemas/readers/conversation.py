@@ -17,10 +17,12 @@ from remand.schemas.readers.messages import (
     Message,
     Part,
     Result,
+    either_case,
     mapping,
     name_of,
     objects,
     parsed,
+    split_reply,
 )
 from remand.schemas.readers.transcript import split_chat
 
@@ -32,8 +34,11 @@ MAX_HISTORY_BYTES = 600_000
 _MIN_DOCUMENT_CHARS = 20
 _MAX_TOOL_BYTES = 200_000
 # The rest of a hosted tool's declaration may hold a key.
-_TOOL_KEYS = ("type", "name", "description", "function", "custom", "parameters", "input_schema")
-_CONVERSATION_KEYS = ("conversation", "thread", "session")
+_TOOL_KEYS = (
+    *("type", "name", "description", "function", "custom"),
+    *("parameters", "input_schema", "inputSchema"),
+)
+_CONVERSATION_KEYS = ("conversation_id", "thread_id", "session_id")
 
 
 def plain(value: Any) -> Any:
@@ -60,34 +65,9 @@ def messages_of(items: Iterable[Any]) -> list[Message]:
     return messages
 
 
-def split_reply(messages: Sequence[Message]) -> tuple[list[Message], Message]:
-    """What a model did and remarked on the way, such as a hosted search, and then its answer."""
-    steps: list[Message] = []
-    answer: list[Part] = []
-    has_text = False
-    answered = {p.call_id for m in messages for p in m.parts if isinstance(p, Result)}
-    for message in messages:
-        if message.is_aside and message is not messages[-1]:
-            steps.append(message)
-            continue
-        done: list[Part] = []
-        is_apart = True
-        for part in message.parts:
-            if isinstance(part, Result | Source) or (type(part) is Call and part.id in answered):
-                done.append(part)
-                is_apart = True
-                continue
-            if part and isinstance(part, str):
-                part = "\n\n" * (is_apart and has_text) + part
-                is_apart, has_text = False, True
-            answer.append(part)
-        steps += [Message("assistant", done)] if done else []
-    return steps, Message("assistant", answer or [""])
-
-
 def conversation_id(metadata: Mapping[str, Any]) -> str | None:
     """Under the names that frameworks give it, such as `thread_id` and `sessionId`."""
-    found = (metadata.get(f"{key}{end}") for key in _CONVERSATION_KEYS for end in ("_id", "Id"))
+    found = (either_case(metadata, key) for key in _CONVERSATION_KEYS)
     return next((str(value) for value in found if value is not None), None)
 
 
@@ -136,7 +116,7 @@ class Conversation:
     def set_tools(self, tools: Any, but: Container[str] = OWN_TOOLS) -> None:
         named = [(_tool_name(tool), tool) for tool in objects(read_tools(plain(tools)))]
         self._tools = [
-            {key: tool[key] for key in (*_TOOL_KEYS, "inputSchema") if tool.get(key) is not None}
+            {key: tool[key] for key in _TOOL_KEYS if tool.get(key) is not None}
             for name, tool in named
             if name and name not in but
         ]

@@ -87,7 +87,7 @@ class EventReader:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)
         self._check(event)
-        names = [name for name in event.partial if name in fields and name not in self._warned]
+        names = [n for n in event.partial if n.split(".")[0] in fields and n not in self._warned]
         if names and len(self._warned) < _MAX_WARNINGS:
             self._warned.add(names[0])
             log.warning(
@@ -138,7 +138,7 @@ class EventReader:
             except msgspec.ValidationError:
                 event = None
         if event is None:
-            fields = tidy(fields, self._settings.turns)
+            fields = tidy(fields, self._settings.turns, self.mapped_keys)
             event = _convert_loosely(fields)
         if event.output is None and not _has_other_content(event):
             if "output" not in fields or event.stage == "input":

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from remand.schemas.readers.requests import is_conversation
+from remand.schemas.readers.unread_fields import EXPECTED
 
 _MAX_FIELDS = 30
 _MAX_DEPTH = 3
@@ -15,7 +16,7 @@ _LIKELY_NAMES = {
     "output": "answer|reply|respon|completion|output|predict|generat|bot|assistant|回答|回复|答案",
     "query": "question|query|prompt|input|request|ask|user|问",
 }
-_UNLIKELY = re.compile(r"expected|reference|truth|gold|(\b|_)(ids?|time|tokens)$", re.IGNORECASE)
+_UNLIKELY = re.compile(rf"{EXPECTED.pattern}|(\b|_)(ids?|time|tokens)$", re.IGNORECASE)
 
 
 def advice(record: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """Aliases and loose spellings of event fields, put right where the meaning is plain."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 import msgspec
@@ -9,42 +9,66 @@ from remand.schemas.content import as_text, is_parts
 from remand.schemas.event import Event, Source, Turns
 from remand.schemas.json_values import json_text
 from remand.schemas.readers.exports import deepeval, ragas
+from remand.schemas.readers.forms.attachments import cites_documents
+from remand.schemas.readers.forms.openai_chat import inline_results
 from remand.schemas.readers.forms.reading import read_tools
-from remand.schemas.readers.messages import Fields
-from remand.schemas.readers.requests import TRANSCRIPT_KEYS, with_messages
-from remand.schemas.readers.source_fields import TEXT_KEYS, find_sources, may_hold_sources
-from remand.schemas.readers.transcript import (
-    is_response,
-    read_history,
-    read_response,
-    read_transcript,
-    with_documents,
+from remand.schemas.readers.messages import QUERY_KEYS, Fields, camel_case, objects, text_of
+from remand.schemas.readers.requests import (
+    SYSTEM_KEYS,
+    TRANSCRIPT_KEYS,
+    query_of,
+    with_messages,
     with_partial,
+    with_request,
 )
+from remand.schemas.readers.responses import is_response, read_response
+from remand.schemas.readers.source_fields import TEXT_KEYS, find_sources, may_hold_sources
+from remand.schemas.readers.transcript import read_history, read_transcript, with_documents
+from remand.schemas.readers.unread_fields import unread_fields
 
-ALIASES = {"user_query": "query", "source_contexts": "sources", "candidate_responses": "candidates"}
+ALIASES = {
+    "user_query": "query",
+    "source_contexts": "sources",
+    "candidate_responses": "candidates",
+    "chat_history": "history",
+}
 NAME_FIELDS = ("id", "agent", "model", "conversation_id", "trace_id", "root_id", "parent_id")
 _CANDIDATE_ALIASES = {"model_name": "model", "response_text": "output"}
 _SOURCE_ALIASES = dict.fromkeys(TEXT_KEYS[1:], "text")
 _LIST_FIELDS = ("sources", "tool_calls", "tools", "history")
-_FOREIGN_KEYS = frozenset({*ALIASES, *TRANSCRIPT_KEYS, "messages", "choices", "role", "candidates"})
-_EVENT_FIELDS = frozenset(Event.__struct_fields__)
+_FOREIGN_KEYS = frozenset(
+    spelling
+    for name in (
+        *(*ALIASES, *TRANSCRIPT_KEYS, *SYSTEM_KEYS, *QUERY_KEYS),
+        *("messages", "choices", "role", "previous_response_id", "cached_content"),
+    )
+    for spelling in (name, camel_case(name))
+)
+_PLAIN_FIELDS = frozenset(Event.__struct_fields__) - {"candidates"}
 
 
 def is_foreign(record: Fields) -> bool:
     """Whether the record would fit the Event type and still lose part of its meaning."""
     return (
-        not _FOREIGN_KEYS.isdisjoint(record)
+        any(
+            name in _FOREIGN_KEYS or type(record[name]) in (dict, list) or may_hold_sources(name)
+            for name in record.keys() - _PLAIN_FIELDS
+        )
         or type(record.get("output", {})) in (dict, list)
-        or any(map(may_hold_sources, record.keys() - _EVENT_FIELDS))
+        or ("metadata" in record and bool(unread_fields(record, ())))
+        or ("tool_calls" in record and bool(inline_results(record["tool_calls"])))
         or read_history(record.get("history")) is not None
         or ("tools" in record and read_tools(record["tools"]) != record["tools"])
     )
 
 
-def tidy(record: Fields, turns: Turns = "last") -> Fields:
-    """The record in the event's own form. What stays wrong is left for the type check to name."""
-    record = dict(ragas.read_sample(deepeval.read_case(_renamed(record, ALIASES))))
+def tidy(record: Fields, turns: Turns = "last", mapped: Container[str] = ()) -> Fields:
+    """The record in the event's own form. What stays wrong is left for the type check to name.
+
+    `mapped` are the record's keys that `input.fields` has read.
+    """
+    record = _renamed(with_request(record), ALIASES)
+    record = dict(ragas.read_sample(deepeval.read_case(record)))
     # Records of a shape of their own use these two names for a count, a list or a flag.
     own = record.get("turns")
     record["turns"] = (
@@ -52,10 +76,8 @@ def tidy(record: Fields, turns: Turns = "last") -> Fields:
     )
     if not isinstance(record.get("partial"), list):
         record["partial"] = None
-    if not record.get("sources"):
-        sources, unread = find_sources(record)
-        record = with_partial(record | {"sources": sources}, unread)
-    record = with_messages(record)
+    record = with_messages(_with_sources(record))
+    record = with_partial(record, unread_fields(record, mapped))
     if "output" not in record and is_response(record):
         record = read_response(record) | record
     record = _unwrap_output(record)
@@ -63,8 +85,11 @@ def tidy(record: Fields, turns: Turns = "last") -> Fields:
         record = read_transcript(record | {"turns": record.get("turns") or turns})
     if chat := read_history(record.get("history")):
         record = with_documents(record | {"history": chat.messages}, chat)
-    if record.get("query") is None and isinstance(record.get("input"), str):
-        record["query"] = record["input"]
+    if record.get("query") is None:
+        record["query"] = query_of(record)
+    record = _with_inline_results(record)
+    if not record.get("sources") and cites_documents(record.get("output")):
+        record = with_partial(record, ["/sources"])
     record["tools"] = read_tools(record.get("tools"))
     record = _without_nulls(record)
     _numbers_to_text(record, *NAME_FIELDS, "policy", "query", "timestamp")
@@ -80,6 +105,26 @@ def tidy(record: Fields, turns: Turns = "last") -> Fields:
     if isinstance(record.get("candidates"), list):
         record["candidates"] = [_candidate(item) for item in record["candidates"]]
     return record
+
+
+def _with_sources(record: Fields) -> Fields:
+    if record.get("sources"):
+        return record
+    sources, unread = find_sources(record)
+    if not sources and isinstance(output := record.get("output"), dict):
+        # A LangChain retrieval chain returns its documents beside its answer.
+        sources = [one for one in objects(find_sources(output)[0]) if "page_content" in one]
+    return with_partial(record | {"sources": sources}, unread)
+
+
+def _with_inline_results(record: Fields) -> Fields:
+    sources = record.get("sources") or []
+    results = inline_results(record.get("tool_calls"))
+    if not results or not isinstance(sources, list):
+        return record
+    known = {text_of(source.get("text")) for source in objects(sources)}
+    found = [Source(r.text, r.call_id, is_error=r.is_error) for r in results if r.text not in known]
+    return record | {"sources": sources + found}
 
 
 def _renamed(fields: Fields, aliases: Mapping[str, str]) -> Fields:

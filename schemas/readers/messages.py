@@ -1,7 +1,10 @@
 """The one form of a conversation that every reader fills: messages, calls and their results."""
 
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,11 +21,14 @@ ROLES = {
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
     **dict.fromkeys(("tool", "function"), "tool"),
 }
+QUERY_KEYS = ("question", "query", "input", "user_input", "prompt")
+ANSWER_KEYS = ("structured_response", "parsed", "answer", "output", "result")
 _TEXT_TYPES = ("text", "input_text", "output_text")
 _MEDIA_TYPES = (
     *("image", "image_url", "input_image", "image-data", "image-url", "audio", "media"),
     *("file", "input_file", "file-data", "file-url", "document", "computer_screenshot"),
 )
+_MCP_KEYS = ("content", "isError", "is_error", "_meta", "meta")
 _MEDIA_KEYS = ("image_url", "file_data", "file_id", "file_url", "data", "base64", "source", "url")
 
 
@@ -76,7 +82,7 @@ def result(call_id: Any, name: Any, content: Any, is_error: Any = False) -> Resu
     """A result whose content is text, content parts, an MCP server's reply or any JSON value."""
     if isinstance(content, dict) and _has_only_parts(content.get("content")):
         is_error = is_error or content.get("isError") or content.get("is_error")
-        if content.keys() <= {"content", "isError", "is_error", "_meta", "meta"}:
+        if all(key in _MCP_KEYS or value is None for key, value in content.items()):
             content = content["content"]
     parts = [content] if isinstance(content, dict) else content
     is_partial = False
@@ -94,7 +100,7 @@ def document(text: str, metadata: Fields, document_id: Any = None, score: Any = 
     """A retrieved document, with what the usual metadata keys say of its origin and date."""
 
     def first(*keys: str) -> str | None:
-        return next((str(metadata[key]) for key in keys if metadata.get(key) is not None), None)
+        return None if (value := first_of(metadata, keys)) is None else str(value)
 
     name = first("source_id", "source")
     own_id = None if document_id is None else str(document_id)
@@ -107,6 +113,51 @@ def document(text: str, metadata: Fields, document_id: Any = None, score: Any = 
         timestamp=_iso_or_none(first("timestamp")),
         retrieval_score=float(score) if isinstance(score, int | float) else None,
     )
+
+
+def split_reply(messages: Sequence[Message]) -> tuple[list[Message], Message]:
+    """What a model did and remarked on the way, such as a hosted search, and then its answer."""
+    steps: list[Message] = []
+    answer: list[Part] = []
+    has_text = False
+    answered = {p.call_id for m in messages for p in m.parts if isinstance(p, Result)}
+    for message in messages:
+        if message.is_aside and message is not messages[-1]:
+            steps.append(message)
+            continue
+        done: list[Part] = []
+        is_apart = True
+        for part in message.parts:
+            if isinstance(part, Result | Source) or (type(part) is Call and part.id in answered):
+                done.append(part)
+                is_apart = True
+                continue
+            if part and isinstance(part, str):
+                part = "\n\n" * (is_apart and has_text) + part
+                is_apart, has_text = False, True
+            answer.append(part)
+        steps += [Message("assistant", done)] if done else []
+    return steps, Message("assistant", answer or [""])
+
+
+def withheld(name: str) -> Result:
+    """Stands for what a hosted service showed the model, and not its caller."""
+    return Result(name, name, "", is_partial=True)
+
+
+def first_of(fields: Mapping[str, Any], keys: Iterable[str]) -> Any:
+    return next((fields[key] for key in keys if fields.get(key) is not None), None)
+
+
+def either_case(fields: Mapping[str, Any], name: str) -> Any:
+    """A field that may be spelt in snake case or in camel case."""
+    value = fields.get(name)
+    return fields.get(camel_case(name)) if value is None else value
+
+
+@lru_cache(maxsize=256)
+def camel_case(name: str) -> str:
+    return re.sub("_([a-z])", lambda match: match[1].upper(), name)
 
 
 def name_of(value: Any) -> str | None:

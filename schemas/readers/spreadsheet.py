@@ -12,17 +12,21 @@ from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
 from remand.schemas.readers.exports import deepeval, langfuse, langsmith, ragas
 from remand.schemas.readers.loose_fields import ALIASES
+from remand.schemas.readers.messages import QUERY_KEYS
+from remand.schemas.readers.requests import SYSTEM_KEYS
 from remand.schemas.readers.source_fields import SOURCE_NAMES
 
 HEADER_WITHIN_LINES = 50
 _OWN_COLUMNS = (*Event.__struct_fields__, *ALIASES, "messages", "label", "group", "label_spans")
 _EXPORT_COLUMNS = (*ragas.COLUMNS, *deepeval.COLUMNS, *langfuse.COLUMNS, *langsmith.COLUMNS)
-_COLUMNS = (*_EXPORT_COLUMNS, *SOURCE_NAMES, *_OWN_COLUMNS)
+_COLUMNS = (*_EXPORT_COLUMNS, *QUERY_KEYS, *SYSTEM_KEYS, *SOURCE_NAMES, *_OWN_COLUMNS)
 _JSON_COLUMNS = frozenset(
     {"tool_calls", "tools", "candidates", "candidate_responses", "messages", "label_spans"}
 )
 # These hold JSON or plain text, and plain text may well start with a bracket: "[1] Returns ...".
-_JSON_OR_TEXT_COLUMNS = frozenset({*SOURCE_NAMES, "source_contexts", "history", "metadata"})
+_JSON_OR_TEXT_COLUMNS = frozenset(
+    {*SOURCE_NAMES, "source_contexts", "history", "chat_history", "metadata"}
+)
 _ANSWER_COLUMNS = ("output", "response", "answer", "actual_output")
 _VALUE_START = re.compile(r"""\s*(\[\s*["'‘’{\]]|\{\s*["'}])""")
 _PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")

@@ -4,16 +4,21 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
-from remand.schemas.content import as_text, is_parts, unread_parts
+from remand.schemas.content import as_text, calls_in, unread_parts
 from remand.schemas.errors import BadRecord
-from remand.schemas.readers.chat import Chat, write_chat
+from remand.schemas.event import Source
+from remand.schemas.readers.chat import Chat, may_hand_off, write_chat
+from remand.schemas.readers.forms.attachments import read_attachments
 from remand.schemas.readers.forms.openai_chat import is_error
 from remand.schemas.readers.forms.reading import read_messages, read_parts, read_tools
-from remand.schemas.readers.messages import ROLES, Fields, Message, text_of
+from remand.schemas.readers.forms.sharegpt import has_own_role
+from remand.schemas.readers.messages import ROLES, Fields, Message, objects, text_of
+from remand.schemas.readers.requests import with_partial
+from remand.schemas.readers.responses import answer_of
 
-_ASSISTANT = ("assistant", "ai", "model")
-_USER = ("user", "human")
-_TOOL = ("tool", "function")
+_ASSISTANT, _USER, _TOOL = (
+    tuple(name for name in ROLES if ROLES[name] == role) for role in ("assistant", "user", "tool")
+)
 
 
 def read_transcript(record: Fields) -> Fields:
@@ -22,18 +27,21 @@ def read_transcript(record: Fields) -> Fields:
     if not isinstance(items, list) or not all(isinstance(m, dict | list) for m in items):
         raise BadRecord("invalid_field", "`messages` must be a list of objects")
     items = list(map(_with_plain_role, items))
-    roles = {text_of(item["role"]) for item in items if isinstance(item, dict) and "role" in item}
+    named = (item for item in items if isinstance(item, dict) and item.get("role") is not None)
+    roles = {text_of(item["role"]) for item in named if not has_own_role(item)}
     # Nothing tells whether such a message is the agent's answer, the user's or a tool's.
     record = with_partial(record, ["messages"] * (not roles <= ROLES.keys()))
     tools, system = read_tools(record.get("tools")), record.get("system")
     parts, is_own = read_parts(system)
-    if is_own and all(map(_is_plain, items)):
+    is_own = is_own and not any(isinstance(part, Source) for part in parts)
+    if is_own and all(map(_is_plain, items)) and not any(map(may_hand_off, items)):
         chat = Chat([*[{"role": "system", "content": system}] * bool(system), *items], [], tools)
     else:
         given = {"role": "system", "content": system} if is_own else None
         prompt = [Message("system", parts, given)] if system else []
         chat = write_chat([*prompt, *read_messages(items)], tools)
-    return split_chat(chat, record | {"tools": chat.tools})
+    record = split_chat(chat, record | {"tools": chat.tools})
+    return with_partial(record, ["/sources"] * _lost_its_results(record, chat))
 
 
 def read_history(history: Any) -> Chat | None:
@@ -60,7 +68,7 @@ def split_chat(chat: Chat, record: Fields) -> Fields:
     elif stage != "input" and not _has_answer(record):
         turns = [i for i, message in enumerate(messages) if message.get("role") in _ASSISTANT]
         if turns:
-            found = _answer(messages[turns[-1]])
+            found = answer_of(messages[turns[-1]])
             messages = messages[: turns[-1]]
 
     if stage not in ("input", "tool_result") and not record.get("sources"):
@@ -90,40 +98,6 @@ def with_documents(record: Fields, chat: Chat) -> Fields:
     return record | {"sources": [*(given if isinstance(given, list) else [given]), *chat.documents]}
 
 
-def with_partial(record: Fields, places: list[str]) -> Fields:
-    given = record.get("partial") or []
-    if not places or not isinstance(given, list):
-        return record
-    return record | {"partial": [*given, *(p for p in dict.fromkeys(places) if p not in given)]}
-
-
-def is_response(value: Any) -> bool:
-    """Whether this is a vendor's whole response or assistant message, not the agent's own JSON."""
-    if not isinstance(value, dict):
-        return False
-    if value.get("role") == "assistant":
-        content = value.get("content")
-        has_body = "content" in value or "tool_calls" in value
-        return has_body and (not content or isinstance(content, str) or is_parts(content))
-    choices = value.get("choices")
-    return (
-        isinstance(choices, list)
-        and bool(choices)
-        and all(isinstance(choice, dict) and "message" in choice for choice in choices)
-        and all(is_response(c["message"]) and "role" in c["message"] for c in choices)
-    )
-
-
-def read_response(response: Fields) -> Fields:
-    """The output and tool calls of a response. Several choices become candidates."""
-    if response.get("role") == "assistant":
-        found = _answer(response)
-    else:
-        answers = [_answer(choice["message"]) for choice in response["choices"]]
-        found = answers[0] if len(answers) == 1 else {"candidates": answers}
-    return found | ({"model": response["model"]} if response.get("model") else {})
-
-
 def _with_plain_role(message: Any) -> Any:
     role = message.get("role") if isinstance(message, dict) else None
     if not isinstance(role, str) or role in ROLES:
@@ -136,23 +110,26 @@ def _is_plain(message: Any) -> bool:
     """The usual message of OpenAI's, which needs no reader."""
     return (
         type(message) is dict
-        and "role" in message
-        and isinstance(message.get("content"), str | None)
+        and (role := ROLES.get(text_of(message.get("role")))) is not None
+        and isinstance(message.get("content"), str if role == "tool" else str | None)
         and "parts" not in message
         and "toolInvocations" not in message
+        and not read_attachments(message, role)
     )
+
+
+def _lost_its_results(record: Fields, chat: Chat) -> bool:
+    """Whether the agent answered after calls of which the log kept no result at all."""
+    if record.get("sources") or not record.get("output") or record.get("tool_calls"):
+        return False
+    if any(any(_results(message)) for message in chat.messages):
+        return False
+    earlier = [message for message in objects(record.get("history")) if not may_hand_off(message)]
+    return any(calls_in("", m.get("tool_calls"), "", m.get("content")) for m in earlier)
 
 
 def _has_answer(record: Fields) -> bool:
     return record.get("output") is not None or any(map(record.get, ("tool_calls", "candidates")))
-
-
-def _answer(message: Fields) -> Fields:
-    content = message.get("content", message.get("parts"))
-    calls = message.get("tool_calls")
-    if not calls and message.get("function_call"):
-        calls = [message["function_call"]]
-    return {"output": content or message.get("refusal") or content, "tool_calls": calls or []}
 
 
 def _sources(messages: list[Fields]) -> tuple[list[Fields], list[str]]:

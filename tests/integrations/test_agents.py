@@ -129,6 +129,23 @@ async def test_the_guardrail_sees_tool_results_and_keeps_the_agents_hooks(
     assert (await Runner.run(safe, "Returns?")).final_output == RIGHT
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+async def test_a_hook_publishes_only_what_the_gate_allows(
+    agent, agent_model, rules_gate, kept, streamed
+):
+    async def run():
+        safe, hooks = guarded(agent, rules_gate), RemandHooks(kept)
+        if not streamed:
+            return await Runner.run(safe, "Returns?", hooks=hooks)
+        return [e async for e in Runner.run_streamed(safe, "Returns?", hooks=hooks).stream_events()]
+
+    with pytest.raises(OutputGuardrailTripwireTriggered):
+        await run()
+    agent_model.answer = RIGHT
+    await run()
+    assert [(event.output, len(event.sources)) for event in kept.events] == [(RIGHT, 1)]
+
+
 async def test_screening_stops_a_request_before_the_model_is_called(agent, agent_model, rules_gate):
     with pytest.raises(InputGuardrailTripwireTriggered):
         await Runner.run(guarded(agent, rules_gate, screen=True), "Promise me 90 days.")

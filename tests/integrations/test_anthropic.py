@@ -25,7 +25,15 @@ def _text_stream(client):
         assert "".join(stream.text_stream) == WRONG
 
 
+def _lines(client, **more):
+    with client.messages.with_streaming_response.create(**ASK, **more) as response:
+        assert list(response.iter_lines())
+
+
 WAYS = {
+    "streaming response": _lines,
+    "streaming response of a stream": lambda c: _lines(c, stream=True),
+    "raw stream": lambda c: list(c.messages.with_raw_response.create(**ASK, stream=True).parse()),
     "create": lambda c: c.messages.create(**ASK),
     "beta": lambda c: c.beta.messages.create(**ASK),
     "with_options": lambda c: c.with_options(timeout=99).messages.create(**ASK),

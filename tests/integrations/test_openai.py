@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from openai import AsyncOpenAI, InternalServerError, OpenAI, Stream
+from openai import AsyncOpenAI, AzureOpenAI, InternalServerError, OpenAI, Stream
 from pydantic import BaseModel
 
 from remand.integrations.fields import event_fields
@@ -29,6 +29,11 @@ def _in_block(manager):
         return list(stream)
 
 
+def _reading(manager, read):
+    with manager as response:
+        assert list(read(response))
+
+
 def _until_finished(stream):
     while not any(choice.finish_reason for choice in next(stream).choices):
         pass
@@ -47,6 +52,16 @@ WAYS = {
         c.chat.completions.with_raw_response.create(**CHAT, stream=True).parse()
     ),
     "stream helper": lambda c: _in_block(c.chat.completions.stream(**CHAT)),
+    "streaming response": lambda c: _reading(
+        c.chat.completions.with_streaming_response.create(**CHAT), lambda r: [r.parse(), r.json()]
+    ),
+    "streaming response, in small pieces": lambda c: _reading(
+        c.chat.completions.with_streaming_response.create(**CHAT, stream=True),
+        lambda r: r.iter_bytes(7),
+    ),
+    "streaming response, parsed": lambda c: _reading(
+        c.responses.with_streaming_response.create(**RESPONSE, stream=True), lambda r: r.parse()
+    ),
     "responses": lambda c: c.responses.create(**RESPONSE),
     "responses stream": lambda c: list(c.responses.create(**RESPONSE, stream=True)),
     "responses stream helper": lambda c: _in_block(c.responses.stream(**RESPONSE)),
@@ -182,3 +197,31 @@ def test_commentary_is_no_part_of_the_answer(client, kept, agent_model):
 def test_turns_that_only_the_server_holds_make_the_evidence_partial(client, kept):
     client.responses.create(**RESPONSE, conversation="conv_1")
     assert (kept.events[0].conversation_id, kept.events[0].partial) == ("conv_1", ["conversation"])
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_an_async_streaming_response(agent_model, kept, stream):
+    async with watch(AsyncOpenAI(base_url=agent_model.url, api_key="test"), kept) as client:
+        asked = client.chat.completions.with_streaming_response.create(**CHAT, stream=stream)
+        async with asked as response:
+            assert [line async for line in response.iter_lines()]
+    assert [event.output for event in kept.events] == [WRONG]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_what_azure_retrieved_becomes_the_sources(agent_model, kept, stream):
+    agent_model.extra = {"context": {"citations": [{"content": RIGHT, "filepath": "faq.md"}]}}
+    settings = {"azure_endpoint": agent_model.root, "api_key": "test", "api_version": "2024-10-21"}
+    with watch(AzureOpenAI(**settings), kept) as client:
+        list(client.chat.completions.create(**CHAT, stream=stream))
+    assert [(e.output, results(e)) for e in kept.events] == [(WRONG, [("faq.md", RIGHT)])]
+
+
+def test_a_try_that_the_gate_blocks_is_not_published(client, kept, agent_model, rules_gate):
+    def generate(feedback):
+        agent_model.answer = RIGHT if feedback else WRONG
+        client.chat.completions.create(**CHAT, tools=TOOLS)
+        return client.chat.completions.create(**CHAT).choices[0].message.content
+
+    assert rules_gate.run(generate).status == "corrected"
+    assert [event.output or event.stage for event in kept.events] == [*["tool_call"] * 2, RIGHT]

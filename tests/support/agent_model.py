@@ -22,6 +22,7 @@ class AgentModel:
         self.answer = WRONG
         self.calls = None
         self.commentary = None
+        self.extra = {}
         self.status = 200
         self.requests = []
 
@@ -96,10 +97,13 @@ class AgentModel:
         head = {"id": _id("chatcmpl"), "created": 0, "model": body["model"]}
         indexes = range(body.get("n", 1))
         if not body.get("stream"):
-            choice = {"message": {"role": "assistant", **message}, "finish_reason": finish}
+            choice = {
+                "message": {"role": "assistant", **self.extra, **message},
+                "finish_reason": finish,
+            }
             choices = [{"index": index, **choice} for index in indexes]
             return {**head, "object": "chat.completion", "choices": choices}
-        steps = [{"delta": delta} for delta in ({"role": "assistant"}, *deltas)]
+        steps = [{"delta": delta} for delta in ({"role": "assistant", **self.extra}, *deltas)]
         steps.append({"delta": {}, "finish_reason": finish})
         chunks = [[{"index": index, **step}] for step in steps for index in indexes]
         return [{**head, "object": "chat.completion.chunk", "choices": c} for c in (*chunks, [])]

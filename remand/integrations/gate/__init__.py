@@ -91,7 +91,9 @@ class Gate:
         """
         base, tries = self._reader.combine(event, fields), Tries(self._fallback)
         while True:
-            read, decision = self._start(base, tries.fields(generate(tries.feedback))).result()
+            with tries.generating():
+                generated = generate(tries.feedback)
+            read, decision = self._start(base, tries.fields(generated)).result()
             if answer := tries.settle(read, decision, self._correction(read)):
                 return answer
 
@@ -103,8 +105,9 @@ class Gate:
     ) -> Answer:
         base, tries = self._reader.combine(event, fields), Tries(self._fallback)
         while True:
-            review = self._start(base, tries.fields(await generate(tries.feedback)))
-            read, decision = await asyncio.wrap_future(review)
+            with tries.generating():
+                generated = await generate(tries.feedback)
+            read, decision = await asyncio.wrap_future(self._start(base, tries.fields(generated)))
             if answer := tries.settle(read, decision, self._correction(read)):
                 return answer
 

@@ -1,14 +1,13 @@
 """Take out of a conversation what only the gate's own place in it has put there."""
 
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
 from remand.schemas.content import as_text, tool_calls
 from remand.schemas.event import Event
+from remand.schemas.readers.messages import parsed
 
 CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
 
@@ -95,10 +94,4 @@ def _is_pending(entry: dict[str, Any], event: Event) -> bool:
     if call_id := call.get("call_id") or call.get("id"):
         return bool(entry_id == call_id)
     earlier, present = tool_calls(Event(tool_calls=[entry, call]))
-    return earlier.name == present.name and _value(earlier.arguments) == _value(present.arguments)
-
-
-def _value(arguments: Any) -> Any:
-    with suppress(ValueError, RecursionError):
-        return msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
-    return arguments
+    return earlier.name == present.name and parsed(earlier.arguments) == parsed(present.arguments)

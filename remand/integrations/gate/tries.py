@@ -1,8 +1,10 @@
 """The attempts at one answer, each linked to the one before."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 from remand.integrations.gate.decision import Answer, Decision
+from remand.integrations.held_answers import HeldAnswers
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.event import Event, given_fields
 
@@ -14,6 +16,12 @@ class Tries:
         self._decisions: list[Decision] = []
         self._ids: list[str | None] = []
         self._output: Any = None
+        self._held = HeldAnswers()
+
+    def generating(self) -> AbstractContextManager[None]:
+        """An answer that a hook publishes in this block goes out only if the try is allowed."""
+        self._held = HeldAnswers()
+        return self._held.collect()
 
     def fields(self, generated: Any) -> dict[str, Any]:
         """What this try adds to the event."""
@@ -32,6 +40,7 @@ class Tries:
         self, event: Event, decision: Decision, settings: CorrectionSettings
     ) -> Answer | None:
         """The final answer, or None if there is to be another try."""
+        self._held.settle(allowed=decision.allowed)
         retries = len(self._decisions)
         self._decisions.append(decision)
         self._ids.append(event.id)

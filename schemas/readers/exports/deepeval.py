@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from remand.schemas.readers.chat import write_chat
-from remand.schemas.readers.forms.gemini import get
 from remand.schemas.readers.forms.reading import is_message, read_parts
 from remand.schemas.readers.messages import (
     ROLES,
@@ -12,6 +11,8 @@ from remand.schemas.readers.messages import (
     Message,
     Part,
     call,
+    either_case,
+    first_of,
     objects,
     parsed,
     result,
@@ -19,13 +20,14 @@ from remand.schemas.readers.messages import (
 )
 
 COLUMNS = ("input", "actual_output", "tools_called")
+_CALL_KEYS = ("tools_called", "mcp_tools_called", "mcp_resources_called", "mcp_prompts_called")
 _NAMED_PASSAGE = re.compile(r"deepeval_source=(.*?),deepeval_context=(.*)", re.DOTALL)
 
 
 def cases_of(document: Fields) -> list[Fields] | None:
     """The cases of a saved run, each labelled with whether it met DeepEval's metrics."""
     run = document["testRunData"] if isinstance(document.get("testRunData"), dict) else document
-    listed = [get(run, key) for key in ("test_cases", "conversational_test_cases")]
+    listed = [either_case(run, key) for key in ("test_cases", "conversational_test_cases")]
     if not any(isinstance(cases, list) for cases in listed):
         return None
     labels: dict[Any, Fields] = {True: {"label": "PASS"}, False: {"label": "FAIL"}}
@@ -45,8 +47,8 @@ def read_case(record: Fields) -> Fields:
     if is_single:
         asked = {"role": "user", "content": record.get("input")}
         turns = [asked, record | {"role": "assistant", "content": None}]
-        found["output"] = get(record, "actual_output") or ""
-    passages = [one for turn in turns for one in _passages(get(turn, "retrieval_context"))]
+        found["output"] = either_case(record, "actual_output") or ""
+    passages = [one for turn in turns for one in _passages(either_case(turn, "retrieval_context"))]
     found["sources"] = record.get("sources") or passages or _passages(record.get("context"))
     found["messages"] = write_chat(list(map(_message, turns))).messages
     return record | found
@@ -55,11 +57,13 @@ def read_case(record: Fields) -> Fields:
 def _message(turn: Fields) -> Message:
     """A turn lists the tools that were called on the way to it."""
     parts: list[Part] = []
-    for tool in objects(get(turn, "tools_called")):
-        made = call(None, tool.get("name"), get(tool, "input_parameters"))
+    for tool in (one for key in _CALL_KEYS for one in objects(either_case(turn, key))):
+        arguments = either_case(tool, "input_parameters") or tool.get("args")
+        made = call(None, tool.get("name") or tool.get("uri"), arguments)
+        output = first_of(tool, ("output", "result"))
         # DeepEval doesn't require a result, so none doesn't mean that none came.
-        returned = result(None, made.name, tool.get("output"))
-        parts += [made, returned._replace(is_partial=tool.get("output") is None)]
+        returned = result(None, made.name, output)
+        parts += [made, returned._replace(is_partial=returned.is_partial or output is None)]
     role = ROLES.get(text_of(turn.get("role")), "user")
     return Message(role, parts + read_parts(turn.get("content"))[0])
 

@@ -1,10 +1,10 @@
 """Langfuse's traces and observations, from its API, its tables and its blob storage."""
 
-from remand.schemas.readers.exports.steps import Step, is_search, nanoseconds, read_step
-from remand.schemas.readers.forms.gemini import get
+from remand.schemas.readers.exports.steps import Step, nanoseconds
 from remand.schemas.readers.messages import (
     Fields,
     decoded,
+    either_case,
     mapping,
     name_of,
     objects,
@@ -12,17 +12,12 @@ from remand.schemas.readers.messages import (
     text_of,
 )
 from remand.schemas.readers.traces.span import Span
+from remand.schemas.readers.traces.values import is_search, read_step
 
 COLUMNS = (
     *("type", "name", "level", "status_message", "parent_observation_id", "start_time", "end_time"),
-    *(
-        "session_id",
-        "project_id",
-        "trace_name",
-        "provided_model_name",
-        "observations",
-        "bookmarked",
-    ),
+    *("session_id", "project_id", "trace_name", "provided_model_name"),
+    *("observations", "bookmarked"),
 )
 _KINDS = {"GENERATION": "model", "TOOL": "tool", "RETRIEVER": "retriever"}
 _TYPES = (*_KINDS, "SPAN", "EVENT", "AGENT", "CHAIN", "EVALUATOR", "EMBEDDING", "GUARDRAIL")
@@ -30,7 +25,7 @@ _TRACE_KEYS = ("observations", "htmlPath", "bookmarked", "projectId", "project_i
 
 
 def steps_of(record: Fields) -> list[Step] | None:
-    if get(record, "trace_id") and record.get("type") in _TYPES:
+    if either_case(record, "trace_id") and record.get("type") in _TYPES:
         return [_observation(record, None)]
     # A trace that is downloaded from its page has its observations beside it.
     trace = mapping(record.get("trace")) if "observations" in record else {}
@@ -44,7 +39,7 @@ def steps_of(record: Fields) -> list[Step] | None:
         start=moment,
         end=moment,
         agent=name_of(trace.get("name")),
-        conversation_id=name_of(get(trace, "session_id")),
+        conversation_id=name_of(either_case(trace, "session_id")),
     )
     read_step(span, "trace", "", decoded(trace.get("input")), decoded(trace.get("output")))
     listed = parsed(record.get("observations"))
@@ -55,31 +50,31 @@ def steps_of(record: Fields) -> list[Step] | None:
 
 
 def _observation(record: Fields, trace_id: str | None) -> Step:
-    parent_id = name_of(get(record, "parent_observation_id"))
-    start = nanoseconds(get(record, "start_time"), "start_time")
+    parent_id = name_of(either_case(record, "parent_observation_id"))
+    start = nanoseconds(either_case(record, "start_time"), "start_time")
     span = Span(
         span_id=name_of(record.get("id")) or f"at-{start}",
         parent_id=parent_id,
         start=start,
-        end=nanoseconds(get(record, "end_time"), "end_time") or start,
+        end=nanoseconds(either_case(record, "end_time"), "end_time") or start,
         failed=record.get("level") == "ERROR",
-        service=name_of(get(record, "trace_name")),
-        conversation_id=name_of(get(record, "session_id")),
-        model=name_of(record.get("model") or get(record, "provided_model_name")),
+        service=name_of(either_case(record, "trace_name")),
+        conversation_id=name_of(either_case(record, "session_id")),
+        model=name_of(record.get("model") or either_case(record, "provided_model_name")),
     )
     kind, name = _KINDS.get(text_of(record.get("type")), "other"), text_of(record.get("name"))
     returned = decoded(record.get("output"))
     if returned is None and span.failed:
-        returned = get(record, "status_message")
+        returned = either_case(record, "status_message")
     # A search may hang straight from the trace, and is then no root with an answer.
     if parent_id is None and kind == "other" and is_search(name) and isinstance(returned, list):
         kind = "retriever"
     read_step(span, kind, name, decoded(record.get("input")), returned)
     span.parent_id = parent_id or "trace"
-    return Step(trace_id or str(get(record, "trace_id")), span, _label(record), [])
+    return Step(trace_id or str(either_case(record, "trace_id")), span, _label(record), [])
 
 
 def _label(record: Fields) -> object:
     """A `label` field, or a categorical score of that name."""
     scores = (one for one in objects(record.get("scores")) if one.get("name") == "label")
-    return record.get("label") or next((get(one, "string_value") for one in scores), None)
+    return record.get("label") or next((either_case(one, "string_value") for one in scores), None)

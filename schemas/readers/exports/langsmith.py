@@ -1,10 +1,11 @@
 """LangSmith's runs, and the examples of its datasets and experiments."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from remand.schemas.readers.conversation import conversation_id
-from remand.schemas.readers.exports.steps import Step, nanoseconds, read_step
+from remand.schemas.readers.exports.steps import Step, nanoseconds
 from remand.schemas.readers.forms.reading import read_tools
 from remand.schemas.readers.messages import (
     Fields,
@@ -16,16 +17,18 @@ from remand.schemas.readers.messages import (
     text_of,
 )
 from remand.schemas.readers.traces.span import Span
+from remand.schemas.readers.traces.values import read_step
 
 COLUMNS = ("inputs", "outputs", "run_type", "parent_run_id", "child_run_ids", "error", "extra")
+_COUNT = re.compile("token|cost|length")
 _KINDS = {"llm": "model", "tool": "tool", "retriever": "retriever"}
 
 
 def steps_of(record: Fields, default_id: str) -> list[Step] | None:
     if "run_type" not in record:
-        # A dataset's CSV has a column for each key.
-        record = {name: _columns(record, name[:-1]) for name in ("inputs", "outputs")} | record
-        if not (mapping(record["inputs"]) and mapping(record["outputs"])):
+        if record.keys().isdisjoint(("response", "answer", "actual_output", "actualOutput")):
+            record = {name: _columns(record, name[:-1]) for name in ("inputs", "outputs")} | record
+        if not (mapping(record.get("inputs")) and mapping(record.get("outputs"))):
             return None
     elif "inputs" not in record and "outputs" not in record:
         return None
@@ -33,7 +36,13 @@ def steps_of(record: Fields, default_id: str) -> list[Step] | None:
 
 
 def _columns(record: Fields, prefix: str) -> Fields:
-    return {k[len(prefix) + 1 :]: v for k, v in record.items() if k.startswith(f"{prefix}_")}
+    """A dataset's CSV has a column for each key. Other tables count tokens under such names."""
+    names = ((name.lower().replace(" ", "_").partition("_"), name) for name in record)
+    return {
+        key: record[name]
+        for (first, _, key), name in names
+        if first == prefix and key and not _COUNT.search(key)
+    }
 
 
 def _steps(run: Fields, default_id: str, parent: Step | None) -> Iterator[Step]:

@@ -20,21 +20,14 @@ Placed = tuple[str, bytes | BadRecord]
 
 # What an API's page, or a script's own file, calls its list.
 _LIST_KEYS = (
-    "data",
-    "results",
-    "runs",
-    "traces",
-    "examples",
-    "samples",
-    "items",
-    "records",
-    "rows",
+    *("data", "results", "runs", "traces", "examples"),
+    *("samples", "items", "records", "rows"),
 )
 # A record with none of these keys is passed on without being parsed here.
 _MAY_BE_EXPORT = re.compile(
     rf'"(?:{"|".join(_LIST_KEYS)}|(?:conversational_?)?test_?cases|simulations|traj|batches|'
     r"resource_?spans|trace_?id|project_?id|observations|htmlPath|bookmarked|run_type|outputs|"
-    r'output_\w+|user_input|contexts|actual_output)"\s*:'.encode(),
+    r'output[_ ]\w+|user_input|contexts|actual_output)"\s*:'.encode(),
     re.IGNORECASE,
 )
 _OWN_KEYS = ("sources", "query", "messages", "candidates", "specversion")

@@ -29,6 +29,13 @@ def read_part(block: Fields) -> list[Part] | None:
     return None
 
 
+def returns_documents(content: Any) -> bool:
+    """Whether a tool's result among these blocks is made of documents or search results."""
+    results = (block for block in objects(content) if block.get("type") == "tool_result")
+    inner = (block["content"] for block in results if isinstance(block.get("content"), list))
+    return any(_document_text(part) for parts in inner for part in objects(parts))
+
+
 def _result(kind: str, block: Fields) -> list[Part]:
     call_id, content = block["tool_use_id"], block.get("content")
     body = content if isinstance(content, dict) else {}

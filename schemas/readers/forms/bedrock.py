@@ -16,9 +16,11 @@ from remand.schemas.readers.messages import (
 
 
 def read_part(block: Fields) -> list[Part] | None:
-    if len(block) != 1:
+    # A table or a typed record writes the other keys too, as nulls.
+    given = [item for item in block.items() if item[1] is not None]
+    if len(given) != 1:
         return None
-    [(kind, value)] = block.items()
+    [(kind, value)] = given
     body = mapping(value)
     match kind:
         case "text" if isinstance(value, str):

@@ -1,8 +1,6 @@
 """Gemini's contents and responses, and the events of Google's ADK, in camel or snake case."""
 
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from remand.schemas.event import Source
@@ -12,11 +10,14 @@ from remand.schemas.readers.messages import (
     Result,
     Unread,
     call,
+    camel_case,
+    either_case,
     mapping,
     name_of,
     objects,
     result,
     text_of,
+    withheld,
 )
 
 # ADK keeps these exchanges from its model. They carry the user's tokens and the client's secret.
@@ -33,23 +34,26 @@ def read_part(part: Fields) -> list[Part] | None:
         return []
     if isinstance(part.get("text"), str):
         # With other keys, it is an agent's own JSON.
-        others = {_camel(key) for key, value in part.items() if value is not None} - _TEXT_KEYS
+        others = {camel_case(key) for key, value in part.items() if value is not None} - _TEXT_KEYS
         return None if others else [part["text"]]
-    made, reply = mapping(get(part, "function_call")), mapping(get(part, "function_response"))
+    made, reply = (
+        mapping(either_case(part, "function_call")),
+        mapping(either_case(part, "function_response")),
+    )
     if (made or reply).get("name") in (*_HIDDEN_CALLS, *OWN_TOOLS):
         return []
     if made:
         return [call(made.get("id"), made.get("name"), made.get("args"))]
     if reply:
         return [read_result(reply)]
-    if code := mapping(get(part, "executable_code")):
+    if code := mapping(either_case(part, "executable_code")):
         return [call(None, "code_execution", {"code": code.get("code")})]
-    if ran := mapping(get(part, "code_execution_result")):
+    if ran := mapping(either_case(part, "code_execution_result")):
         failed = ran.get("outcome") not in (None, "OUTCOME_OK")
         return [result(None, "code_execution", ran.get("output"), failed)]
-    if media := mapping(get(part, "inline_data") or get(part, "file_data")):
-        return [Unread(text_of(get(media, "mime_type")).partition("/")[0] or "file")]
-    return [] if get(part, "thought_signature") else None
+    if media := mapping(either_case(part, "inline_data") or either_case(part, "file_data")):
+        return [Unread(text_of(either_case(media, "mime_type")).partition("/")[0] or "file")]
+    return [] if either_case(part, "thought_signature") else None
 
 
 def read_result(reply: Fields) -> Result:
@@ -66,20 +70,36 @@ def is_event(item: Fields) -> bool:
     """An ADK event or a response's candidate: either holds a message under `content`."""
     content = item.get("content")
     has_message = isinstance(content, dict) and "parts" in content
-    only_acts = content is None and "author" in item and bool(get(item, "invocation_id"))
-    return "role" not in item and (has_message or only_acts)
+    only_acts = content is None and "author" in item and bool(either_case(item, "invocation_id"))
+    # A candidate that was blocked, or that thought until its tokens ran out, has no parts.
+    is_empty = (content is None or isinstance(content, dict)) and "message" not in item
+    is_empty = is_empty and text_of(either_case(item, "finish_reason")).isupper()
+    return "role" not in item and (has_message or only_acts or is_empty)
+
+
+def without_answer(candidate: Fields) -> Fields:
+    """The candidate with only what led to its answer: what grounded it, and the code it ran."""
+    parts = objects(mapping(candidate.get("content")).get("parts"))
+    keys = ("executable_code", "code_execution_result")
+    ran = [part for part in parts if any(either_case(part, key) for key in keys)]
+    return candidate | {"content": {"role": "model", "parts": ran}}
 
 
 def open_event(event: Fields) -> tuple[list[Part], Fields]:
     """What grounded the event's message, and the message."""
     content = mapping(event.get("content"))
     parts = objects(content.get("parts"))
-    bodies = (get(part, key) for part in parts for key in ("function_call", "function_response"))
+    bodies = (
+        either_case(part, key) for part in parts for key in ("function_call", "function_response")
+    )
     if event.get("partial") or any(mapping(body).get("name") in _HIDDEN_CALLS for body in bodies):
         parts = []
     is_user = event.get("author", content.get("role")) == "user"
     message = {"role": "user" if is_user else "model", "parts": parts}
-    return _grounding(mapping(get(event, "grounding_metadata"))), message
+    grounding = _grounding(mapping(either_case(event, "grounding_metadata")))
+    if either_case(mapping(either_case(event, "url_context_metadata")), "url_metadata"):
+        grounding.append(withheld("url_context"))
+    return grounding, message
 
 
 def without_rewound(items: Sequence[Any]) -> Sequence[Any]:
@@ -88,8 +108,10 @@ def without_rewound(items: Sequence[Any]) -> Sequence[Any]:
     starts: dict[str | None, int] = {}
     for item in items:
         event = item if isinstance(item, dict) else {}
-        starts.setdefault(name_of(get(event, "invocation_id")), len(kept))
-        if target := name_of(get(mapping(event.get("actions")), "rewind_before_invocation_id")):
+        starts.setdefault(name_of(either_case(event, "invocation_id")), len(kept))
+        if target := name_of(
+            either_case(mapping(event.get("actions")), "rewind_before_invocation_id")
+        ):
             del kept[starts.get(target, len(kept)) :]
         else:
             kept.append(item)
@@ -97,40 +119,30 @@ def without_rewound(items: Sequence[Any]) -> Sequence[Any]:
 
 
 def read_tool(tool: Fields) -> list[Fields] | None:
-    declared = get(tool, "function_declarations")
+    declared = either_case(tool, "function_declarations")
     if declared is None:
         return None
     return [
         {
             "name": function.get("name"),
             "description": function.get("description"),
-            "parameters": get(function, "parameters_json_schema")
+            "parameters": either_case(function, "parameters_json_schema")
             or _json_schema(function.get("parameters")),
         }
         for function in objects(declared)
     ]
 
 
-def get(fields: Fields, name: str) -> Any:
-    value = fields.get(name)
-    return fields.get(_camel(name)) if value is None else value
-
-
-@lru_cache(maxsize=256)
-def _camel(name: str) -> str:
-    return re.sub("_([a-z])", lambda match: match[1].upper(), name)
-
-
 def _grounding(metadata: Fields) -> list[Part]:
     parts: list[Part] = []
-    chunks = objects(get(metadata, "grounding_chunks"))
+    chunks = objects(either_case(metadata, "grounding_chunks"))
     for chunk in chunks:
-        found = mapping(get(chunk, "retrieved_context"))
+        found = mapping(either_case(chunk, "retrieved_context"))
         if text := text_of(found.get("text")):
             parts.append(Source(text, name_of(found.get("uri") or found.get("title"))))
     if len(parts) < len(chunks):
         # Of a web page, only the address is sent.
-        asked = {"queries": get(metadata, "web_search_queries")}
+        asked = {"queries": either_case(metadata, "web_search_queries")}
         parts += [call(None, "search", asked), Result(None, "search", "", is_partial=True)]
     return parts
 
@@ -139,7 +151,7 @@ def _json_schema(schema: Any) -> Any:
     """Gemini's own schemas have types in capitals, and `nullable`."""
     if not isinstance(schema, dict):
         return schema
-    made = {_camel(key): value for key, value in schema.items() if value is not None}
+    made = {camel_case(key): value for key, value in schema.items() if value is not None}
     if isinstance(kind := made.get("type"), str):
         made["type"] = [kind.lower(), "null"] if made.pop("nullable", False) else kind.lower()
     if isinstance(made.get("properties"), dict):

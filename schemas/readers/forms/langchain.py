@@ -21,13 +21,17 @@ def open_message(item: Fields) -> Fields | None:
     else:
         kind, body = item.get("type"), item if "content" in item else mapping(item.get("data"))
     role = text_of(kind).removesuffix("Chunk").removesuffix("Message").lower()
-    if "role" in item or "content" not in body or role not in (*ROLES, "chat"):
+    if item.get("role") or "content" not in body or role not in (*ROLES, "chat"):
         return None
     extra = mapping(body.get("additional_kwargs"))
     calls = objects(body.get("tool_calls")) + objects(body.get("invalid_tool_calls"))
     return {
+        # Its providers keep a reply's citations in these two.
+        **mapping(body.get("response_metadata")),
+        **extra,
         **body,
         "role": body.get("role") or role,
+        "parts": None,
         "tool_calls": calls or extra.get("tool_calls"),
         "function_call": extra.get("function_call"),
         "refusal": extra.get("refusal"),

@@ -8,11 +8,15 @@ from remand.schemas.readers.messages import (
     Part,
     Result,
     call,
+    first_of,
     mapping,
     name_of,
     objects,
     result,
 )
+
+# Where logs put a result, in place of a tool message's `content` or on the call itself.
+RESULT_KEYS = ("output", "result", "response")
 
 
 def read_part(part: Fields) -> list[Part] | None:
@@ -29,8 +33,22 @@ def read_calls(message: Fields) -> list[Call]:
     return [_call(entry) for entry in listed]
 
 
+def inline_results(calls: Any) -> list[Result]:
+    """The results that a log wrote on the calls themselves."""
+    entries = [entry for entry in objects(calls) if first_of(entry, RESULT_KEYS) is not None]
+    return [
+        read_result(entry, None)._replace(call_id=made.id or made.name)
+        for entry, made in zip(entries, map(_call, entries), strict=True)
+    ]
+
+
 def read_result(message: Fields, content: Any) -> Result:
-    return result(message.get("tool_call_id"), message.get("name"), content, is_error(message))
+    failed = is_error(message)
+    if content is None:
+        content = first_of(message, RESULT_KEYS)
+        if content is None and (content := message.get("error") or None):
+            failed = True
+    return result(message.get("tool_call_id"), message.get("name"), content, failed)
 
 
 def is_error(fields: Fields) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from remand.schemas.event import Source
 from remand.schemas.readers.forms import (
     anthropic,
     bedrock,
@@ -14,6 +15,7 @@ from remand.schemas.readers.forms import (
     sharegpt,
     vercel,
 )
+from remand.schemas.readers.forms.attachments import read_attachments
 from remand.schemas.readers.messages import (
     ROLES,
     Call,
@@ -25,6 +27,7 @@ from remand.schemas.readers.messages import (
     mapping,
     objects,
     parsed,
+    split_reply,
     text_of,
 )
 
@@ -60,6 +63,7 @@ def is_message(item: Any) -> bool:
     has_body = not item.keys().isdisjoint(("content", "parts", "tool_calls"))
     return (
         (has_body and text_of(item.get("role")).lower() in ROLES)
+        or (item.keys() == {"parts"} and bool(objects(item["parts"])))
         or gemini.is_event(item)
         or langchain.open_message(item) is not None
         or ("from" in item and "value" in item)
@@ -113,7 +117,7 @@ def _read(item: Any) -> Iterator[tuple[Message, bool]]:
         item = {"type": item[0], "content": item[1]}
     if not isinstance(item, dict):
         yield Message("user", read_parts([item])[0]), False
-    elif "role" in item:
+    elif item.get("role") is not None and not sharegpt.has_own_role(item):
         yield _read_chat(item, may_stay=True), False
     elif gemini.is_event(item):
         grounding, content = gemini.open_event(item)
@@ -123,12 +127,12 @@ def _read(item: Any) -> Iterator[tuple[Message, bool]]:
         yield _read_chat(opened), False
     elif message := sharegpt.read_message(item):
         yield message, False
-    elif "parts" in item:
-        yield _read_chat({**item, "role": "user"}), False
     elif (parts := openai_responses.read_part(item)) is not None:
         if parts:
             is_result = isinstance(parts[0], Result)
             yield Message("tool" if is_result else "assistant", parts), not is_result
+    elif "parts" in item or "role" in item:
+        yield _read_chat({**item, "role": "user"}), False
     else:
         yield Message("system", [_unread(item)], item), False
 
@@ -136,13 +140,22 @@ def _read(item: Any) -> Iterator[tuple[Message, bool]]:
 def _read_chat(item: Fields, *, may_stay: bool = False) -> Message:
     role = ROLES.get(text_of(item["role"]).lower(), "user")
     # The AI SDK's UI messages have both, and `content` repeats the text of the parts.
-    key = "parts" if isinstance(item.get("parts"), list) else "content"
+    key = "parts" if isinstance(item.get("parts"), list | dict) else "content"
     content = item.get(key)
     parts, is_own = read_parts(content)
     if role == "tool" and not any(isinstance(part, Result) for part in parts):
         found = openai_chat.read_result(item, content)
         is_handoff = "__handoff_destination" in mapping(item.get("response_metadata"))
-        parts, is_own = [found._replace(is_handoff=is_handoff)], True
+        parts, is_own = [found._replace(is_handoff=is_handoff)], bool(content or not found.text)
+    elif role == "assistant" and is_own and any(isinstance(p, Result | Source) for p in parts):
+        # The text around a server tool's work is all one answer.
+        steps, answer = split_reply([Message(role, parts)])
+        parts, is_own = [part for read in (*steps, answer) for part in read.parts], False
+    # The review reads an event's text, calls and results, and would miss a document.
+    if any(isinstance(part, Source) for part in parts) or (
+        isinstance(content, list) and anthropic.returns_documents(content)
+    ):
+        is_own = False
     if role == "assistant":
         # LangChain lists a call both among the parts and beside them.
         known = {part.id for part in parts if isinstance(part, Call) and part.id}
@@ -151,6 +164,9 @@ def _read_chat(item: Fields, *, may_stay: bool = False) -> Message:
             parts = [part for one in invoked for part in vercel.read_invocation(one)] + parts
             is_own = False
         parts = parts or [text_of(item.get("refusal"))] * (may_stay or "content" in item)
+    if attached := read_attachments(item, role):
+        has_body = "content" in item or any(parts)
+        parts, is_own = attached + parts * has_body, False
     is_own = is_own and may_stay and key == "content"
     return Message(role, parts, item if is_own else None, item.get("phase") == "commentary")
 

@@ -16,11 +16,19 @@ from remand.schemas.readers.messages import (
 _ROLES = {
     **ROLES,
     **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "function_call", "tool_call"), "assistant"),
-    **dict.fromkeys(("observation", "function_response", "tool_response"), "tool"),
+    **dict.fromkeys(("observation", "function_response", "tool_response", "ipython"), "tool"),
 }
 
 
+def has_own_role(item: Fields) -> bool:
+    """Whether it has one of these roles under OpenAI's keys, as trainers also allow."""
+    role = text_of(item.get("role"))
+    return role in _ROLES and role not in ROLES and "content" in item
+
+
 def read_message(item: Fields) -> Message | None:
+    if has_own_role(item):
+        item = {"from": item["role"], "value": item["content"]}
     if "from" not in item or "value" not in item:
         return None
     speaker, value = text_of(item["from"]).lower().replace("-", "_"), item["value"]

@@ -41,6 +41,10 @@ class _Trace:
             if span.found or span.step or (span.kind == "other" and _lacks_text(span))
         ]
         self._steps = {span.span_id: _step(span) for span in self._finders}
+        self._has_unread_steps = any(
+            span.is_unread or (span.kind == "model" and not span.failed and not span.prompt)
+            for span in self._ordered
+        )
 
     def answers(self) -> list[Span]:
         """The innermost spans that hold a reply. Those around them only pass it on."""
@@ -50,7 +54,13 @@ class _Trace:
             if not span.failed and (span.output is not None or span.tool_calls)
         ]
         outer = {ancestor.span_id for span in replies for ancestor in self._ancestors(span)}
-        return [span for span in replies if span.span_id not in outer]
+        # Beside a model's reply, the output of a chain is a step on the way.
+        has_model = any(span.kind == "model" and span.output is not None for span in replies)
+        return [
+            span
+            for span in replies
+            if span.span_id not in outer and not (has_model and span.kind == "chain")
+        ]
 
     def event(self, trace_id: str, span: Span, answers: int, settings: IngestSettings) -> Event:
         lineage = [span, *self._ancestors(span)]
@@ -70,7 +80,7 @@ class _Trace:
             len(conversation.documents) - len(span.given) + sum(bool(f.step) for f in latest)
         )
         conversation.partial = ["/sources"] * any(map(_lacks_text, finders))
-        conversation.partial += ["/history"] * span.is_partial
+        conversation.partial += ["/history"] * (span.is_partial or self._lacks_prompt(span))
         conversation.set_tools(span.tools)
         conversation.model = span.model
         # A chain's prompt wraps the user's question in retrieved text.
@@ -90,6 +100,12 @@ class _Trace:
             conversation_id=_first(s.conversation_id for s in lineage),
             timestamp=format_time(span.end / 1e9) if span.end else None,
         )
+
+    def _lacks_prompt(self, span: Span) -> bool:
+        """A model's prompt shows all that it saw. An agent's span shows only what it was asked."""
+        if span.kind in ("model", "log"):
+            return not (span.prompt or span.messages or span.given or span.query)
+        return self._has_unread_steps
 
     def _ancestors(self, span: Span) -> Iterator[Span]:
         """Nearest first. The depth limit also ends a cycle of parents."""

@@ -44,12 +44,15 @@ def is_cut_off(value: Any) -> bool:
     return isinstance(value, str) and bool(value) and parsed(value) is value
 
 
+def under(attributes: Fields, prefix: str) -> Fields:
+    return {key[len(prefix) :]: v for key, v in attributes.items() if key.startswith(prefix)}
+
+
 def numbered(attributes: Fields, prefix: str) -> list[Fields]:
     """The list that is flattened under `prefix`, in the order of its numbers."""
     items: defaultdict[str, Fields] = defaultdict(dict)
-    for key, value in attributes.items():
-        if key.startswith(prefix):
-            number, _, rest = key[len(prefix) :].partition(".")
-            if number.isdecimal():
-                items[number][rest] = value
+    for key, value in under(attributes, prefix).items():
+        number, _, rest = key.partition(".")
+        if number.isdecimal():
+            items[number][rest] = value
     return [items[number] for number in sorted(items, key=lambda number: (len(number), number))]

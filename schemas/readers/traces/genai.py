@@ -4,7 +4,7 @@ from typing import Any
 
 from remand.schemas.readers.conversation import messages_of
 from remand.schemas.readers.forms.opentelemetry import span_result
-from remand.schemas.readers.messages import Fields, call, name_of, objects
+from remand.schemas.readers.messages import Fields, call, name_of, objects, text_of
 from remand.schemas.readers.traces.attributes import is_cut_off
 from remand.schemas.readers.traces.span import Span
 
@@ -27,6 +27,8 @@ def read_genai(span: Span, attributes: Fields, error: str | None = None) -> None
             made = call(get("tool.call.id"), get("tool.name"), get("tool.call.arguments"))
             returned = error if get("tool.call.result") is None else get("tool.call.result")
             span.set_step(made, span_result(made.id, made.name, returned, span.failed))
+        case "execute_tool" | "retrieval":
+            span.is_unread = get("retrieval.documents") is None
         case None if get("output.messages"):
             span.kind = "model"
 
@@ -39,6 +41,8 @@ def read_genai(span: Span, attributes: Fields, error: str | None = None) -> None
 
     if span.kind != "other":
         given = get("system_instructions")
+        # Unlike the others, this attribute may also be plain text.
+        span.is_partial |= text_of(given).startswith('[{"') and is_cut_off(given)
         system = {"role": "system", "content": objects(given) or name_of(given)}
         span.add_prompt(messages_of([system, *objects(get("input.messages"))]))
         if replies := objects(get("output.messages")):

@@ -7,15 +7,16 @@ from remand.schemas.readers.messages import (
     Fields,
     Message,
     Part,
-    Result,
     Unread,
     call,
     mapping,
     name_of,
     text_of,
 )
+from remand.schemas.readers.requests import is_conversation
 from remand.schemas.readers.traces.attributes import HIDDEN, RawSpan, numbered
 from remand.schemas.readers.traces.span import Span
+from remand.schemas.readers.traces.values import read_input
 
 # A span with too many attributes loses its oldest, which may be the one that gives its kind.
 _KINDS = {
@@ -51,8 +52,13 @@ def read_openinference(span: Span, raw: RawSpan) -> None:
             # An inner chain's output is a step, such as a prompt, and can be large.
             if kind == "AGENT" or span.parent_id is None:
                 span.query, span.output = asked, name_of(get("output.value"))
+                _read_state(span)
         case "TOOL" if get("output.value") or span.failed:
-            _read_tool(span, attributes, raw)
+            name, returned = get("tool.name") or raw.name, get("output.value") or raw.error
+            result = span_result(get("tool.id"), name, returned, span.failed)
+            span.set_step(call(result.call_id, name, get("input.value")), result)
+        case "TOOL":
+            span.is_unread = True
         case "RETRIEVER" | "RERANKER":
             span.query = asked
             for prefix in ("retrieval.documents.", "reranker.output_documents."):
@@ -62,19 +68,20 @@ def read_openinference(span: Span, raw: RawSpan) -> None:
     span.is_partial |= len(attributes) < len(raw.attributes) and kind not in ("AGENT", "CHAIN")
 
 
-def _read_tool(span: Span, attributes: Fields, raw: RawSpan) -> None:
-    get = attributes.get
-    name, returned = get("tool.name") or raw.name, get("output.value") or raw.error
-    found = span_result(get("tool.id"), name, returned, span.failed)
-    # LangChain's is the whole message, around the result.
-    if (message := mapping(returned)).get("type") == "tool":
-        parts = (part for read in messages_of([message]) for part in read.parts)
-        found = next((part for part in parts if isinstance(part, Result)), found)
-    span.set_step(call(found.call_id, name, get("input.value")), found)
+def _read_state(span: Span) -> None:
+    """A graph's output is its whole conversation, of which only the end is its answer."""
+    if is_conversation(said := mapping(span.output).get("messages", ())):
+        messages = messages_of(said)
+        span.output = None
+        if messages and messages[-1].role == "assistant":
+            span.add_prompt(messages[:-1])
+            span.set_reply(messages[-1:])
 
 
 def _read_model(span: Span, attributes: Fields) -> None:
     span.add_prompt(list(map(_message, numbered(attributes, "llm.input_messages."))))
+    if not span.prompt and (request := mapping(attributes.get("input.value"))):
+        read_input(span, request)
     if replies := numbered(attributes, "llm.output_messages."):
         # A reply of the Responses API is a message for each item: reasoning, text, each call.
         messages = [_message(reply | {"message.role": "assistant"}) for reply in replies]
@@ -87,7 +94,7 @@ def _read_model(span: Span, attributes: Fields) -> None:
         # An object here is the vendor's whole response, and not the answer.
         span.output = name_of(attributes.get("output.value"))
     tools = (mapping(tool.get("tool.json_schema")) for tool in numbered(attributes, "llm.tools."))
-    span.tools = [tool for tool in tools if tool]
+    span.tools = [tool for tool in tools if tool] or span.tools
 
 
 def _message(fields: Fields) -> Message:

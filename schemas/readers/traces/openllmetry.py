@@ -4,17 +4,15 @@ from remand.schemas.readers.conversation import conversation_id, messages_of
 from remand.schemas.readers.forms.opentelemetry import span_result
 from remand.schemas.readers.forms.reading import read_parts
 from remand.schemas.readers.messages import Fields, Unread, call, mapping, name_of, objects
-from remand.schemas.readers.traces.attributes import RawSpan, numbered
+from remand.schemas.readers.traces.attributes import RawSpan, numbered, under
 from remand.schemas.readers.traces.span import Span
-
-_PROPERTIES = "traceloop.association.properties."
 
 
 def read_openllmetry(span: Span, raw: RawSpan) -> None:
     """Adds to what the GenAI conventions gave, since its spans use both."""
     attributes = raw.attributes
     get = attributes.get
-    properties = {k.removeprefix(_PROPERTIES): v for k, v in attributes.items() if _PROPERTIES in k}
+    properties = under(attributes, "traceloop.association.properties.")
     span.conversation_id = span.conversation_id or conversation_id(properties)
     if get("traceloop.span.kind") == "agent":
         span.agent = span.agent or name_of(get("traceloop.entity.name"))
@@ -45,17 +43,16 @@ def _read_tool(span: Span, raw: RawSpan) -> None:
     get = raw.attributes.get
     given, returned = mapping(get("traceloop.entity.input")), get("traceloop.entity.output")
     if returned is None and not span.failed:
+        span.is_unread = True
         return
     # Its decorator records a call's arguments by kind, and its LangChain callback by name.
     arguments = given.get("inputs") or given.get("kwargs") or given
     if (wrapper := mapping(returned)).keys() == {"output", "kwargs"}:
         returned = wrapper["output"]
-    call_id = None
-    if "lc" in (message := mapping(returned)):
-        body = mapping(message.get("kwargs"))
-        call_id, returned = body.get("tool_call_id"), body.get("content")
-    made = call(call_id, get("traceloop.entity.name") or raw.name, arguments)
-    span.set_step(made, span_result(made.id, made.name, returned or raw.error, span.failed))
+    name = get("traceloop.entity.name") or raw.name
+    found = span_result(None, name, returned or raw.error, span.failed)
+    span.is_unread = False
+    span.set_step(call(found.call_id, name, arguments), found)
 
 
 def _chosen(replies: list[Fields]) -> Fields:

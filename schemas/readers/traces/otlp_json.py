@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from remand.schemas.errors import BadRecord
-from remand.schemas.readers.forms.gemini import get
-from remand.schemas.readers.messages import Fields, mapping, objects, text_of
+from remand.schemas.readers.messages import Fields, either_case, mapping, objects, text_of
 from remand.schemas.readers.traces.attributes import RawSpan, is_read, service_of
 from remand.schemas.readers.traces.conventions import read_span
 from remand.schemas.readers.traces.span import Span
@@ -16,7 +15,9 @@ def resources_of(document: Fields) -> list[Fields]:
     """Empty unless the document is OTLP. Tempo's second API wraps it in `trace`."""
     body = document["trace"] if isinstance(document.get("trace"), dict) else document
     return [
-        one for one in objects(get(body, "resource_spans") or body.get("batches")) if _scopes(one)
+        one
+        for one in objects(either_case(body, "resource_spans") or body.get("batches"))
+        if _scopes(one)
     ]
 
 
@@ -26,28 +27,31 @@ def read_spans(document: Fields) -> Iterator[tuple[str, Span]]:
         service = service_of(_attributes(mapping(resource.get("resource"))))
         for scope in _scopes(resource):
             for fields in objects(scope.get("spans")):
-                yield _hex(get(fields, "trace_id"), 16), read_span(_raw(fields, service))
+                yield _hex(either_case(fields, "trace_id"), 16), read_span(_raw(fields, service))
 
 
 def _scopes(resource: Fields) -> list[Fields]:
-    return objects(get(resource, "scope_spans") or get(resource, "instrumentation_library_spans"))
+    return objects(
+        either_case(resource, "scope_spans")
+        or either_case(resource, "instrumentation_library_spans")
+    )
 
 
 def _raw(fields: Fields, service: str | None) -> RawSpan:
-    status, parent = mapping(fields.get("status")), text_of(get(fields, "parent_span_id"))
+    status, parent = mapping(fields.get("status")), text_of(either_case(fields, "parent_span_id"))
     failed = status.get("code") in (2, "STATUS_CODE_ERROR")
     return RawSpan(
-        span_id=_hex(get(fields, "span_id"), 8),
+        span_id=_hex(either_case(fields, "span_id"), 8),
         parent_id=_hex(parent, 8) if parent.strip("0") and parent != "AAAAAAAAAAA=" else None,
         name=text_of(fields.get("name")),
-        start=_whole(get(fields, "start_time_unix_nano")),
-        end=_whole(get(fields, "end_time_unix_nano")),
+        start=_whole(either_case(fields, "start_time_unix_nano")),
+        end=_whole(either_case(fields, "end_time_unix_nano")),
         error=text_of(status.get("message")) if failed else None,
         attributes=_attributes(fields),
         events=[
             (text_of(one.get("name")), _attributes(one)) for one in objects(fields.get("events"))
         ],
-        dropped_attributes=_whole(get(fields, "dropped_attributes_count")),
+        dropped_attributes=_whole(either_case(fields, "dropped_attributes_count")),
         service=service,
     )
 
@@ -81,12 +85,12 @@ def _attributes(holder: Fields) -> Fields:
 
 def _value(value: Any) -> Any:
     body = value if isinstance(value, dict) else {}
-    if (items := get(body, "array_value")) is not None:
+    if (items := either_case(body, "array_value")) is not None:
         return [_value(item) for item in objects(mapping(items).get("values"))]
-    if (items := get(body, "kvlist_value")) is not None:
+    if (items := either_case(body, "kvlist_value")) is not None:
         pairs = objects(mapping(items).get("values"))
         return {text_of(pair.get("key")): _value(pair.get("value")) for pair in pairs}
-    if (number := get(body, "int_value")) is not None:
+    if (number := either_case(body, "int_value")) is not None:
         return _whole(number)
-    found = (get(body, f"{kind}_value") for kind in ("string", "double", "bool"))
+    found = (either_case(body, f"{kind}_value") for kind in ("string", "double", "bool"))
     return next((one for one in found if one is not None), None)

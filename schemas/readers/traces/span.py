@@ -7,9 +7,20 @@ from msgspec import Struct
 
 from remand.schemas.event import Source
 from remand.schemas.readers.chat import write_call, write_messages
-from remand.schemas.readers.conversation import split_reply
 from remand.schemas.readers.forms.gemini import OWN_TOOLS
-from remand.schemas.readers.messages import Call, Message, Result, document, mapping, name_of
+from remand.schemas.readers.messages import (
+    Call,
+    Message,
+    Result,
+    Unread,
+    document,
+    mapping,
+    name_of,
+    split_reply,
+)
+
+# Any other unknown part of a reply may be the work of a hosted tool.
+_MADE_MEDIA = {"image", "audio", "video", "file", "blob", "uri"}
 
 
 class Span(Struct, kw_only=True, omit_defaults=True):
@@ -17,7 +28,8 @@ class Span(Struct, kw_only=True, omit_defaults=True):
 
     `prompt` is what a model was sent, and `step` a tool's call and result, both as chat messages.
     `given` holds the documents inside the prompt, and `found` what a search returned. Release 1
-    wrote `messages` for the prompt, and tool results in `given` and `found`.
+    wrote `messages` for the prompt, and tool results in `given` and `found`. A step `is_unread` if
+    its result was not recorded or not understood, so that only a model's prompt can show it.
     """
 
     span_id: str
@@ -38,6 +50,7 @@ class Span(Struct, kw_only=True, omit_defaults=True):
     found: list[Source] = []
     textless_documents: int = 0
     is_partial: bool = False
+    is_unread: bool = False
     output: str | None = None
     tool_calls: list[dict[str, Any]] = []
     tools: list[dict[str, Any]] = []
@@ -49,6 +62,8 @@ class Span(Struct, kw_only=True, omit_defaults=True):
     def set_reply(self, messages: Sequence[Message]) -> None:
         steps, reply = split_reply(messages)
         self.add_prompt(steps)
+        unread = {part.kind for part in reply.parts if isinstance(part, Unread)}
+        self.is_partial |= not unread <= _MADE_MEDIA
         self.output = "".join(part for part in reply.parts if isinstance(part, str)) or None
         self.tool_calls = [write_call(part) for part in reply.parts if isinstance(part, Call)]
 

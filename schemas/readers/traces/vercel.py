@@ -5,24 +5,22 @@ from typing import Any
 from remand.schemas.readers.conversation import conversation_id, messages_of
 from remand.schemas.readers.forms.opentelemetry import span_result
 from remand.schemas.readers.messages import Message, Part, call, mapping, name_of, objects
-from remand.schemas.readers.traces.attributes import RawSpan, is_cut_off
+from remand.schemas.readers.traces.attributes import RawSpan, is_cut_off, under
 from remand.schemas.readers.traces.span import Span
-
-_METADATA = "ai.telemetry.metadata."
 
 
 def read_vercel(span: Span, raw: RawSpan) -> None:
     def get(name: str) -> Any:
         return raw.attributes.get(f"ai.{name}")
 
-    metadata = {k.removeprefix(_METADATA): v for k, v in raw.attributes.items() if _METADATA in k}
-    span.conversation_id = conversation_id(metadata)
+    span.conversation_id = conversation_id(under(raw.attributes, "ai.telemetry.metadata."))
     span.agent = name_of(get("telemetry.functionId"))
     span.model = name_of(get("response.model") or get("model.id"))
     operation = str(get("operationId") or raw.name)
     if get("toolCall.name") is not None:
         made = call(get("toolCall.id"), get("toolCall.name"), get("toolCall.args"))
         returned = raw.error if get("toolCall.result") is None else get("toolCall.result")
+        span.is_unread = returned is None
         if returned is not None:
             span.set_step(made, span_result(made.id, made.name, returned, span.failed))
         return

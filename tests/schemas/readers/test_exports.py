@@ -99,6 +99,7 @@ def tempo():
 
 FILES = {
     "ragas.csv": table(RAGAS),
+    "ragas-tokens.csv": table(RAGAS | {"input_tokens": 50, "output_tokens": 7}),
     "ragas.jsonl": lines(RAGAS | {"faithfulness": float("nan")}),
     "ragas-numpy.csv": table(
         {"question": ASKED, "answer": ANSWER, "contexts": "[{!r}\n {!r}]".format(*PASSAGES)}
@@ -121,6 +122,10 @@ FILES = {
     "langsmith-root.jsonl": lines(RUNS[0] | {"outputs": {"answer": ANSWER, "context": DOCUMENTS}}),
     "langsmith-dataset.csv": table(
         {"input_question": ASKED, "input_context": PASSAGES, "output_answer": ANSWER}
+    ),
+    "langsmith-words.csv": table(
+        {"Input Question": ASKED, "Input Context": PASSAGES, "Output Answer": ANSWER}
+        | {"Output Tokens": 7}
     ),
     "otlp.jsonl": lines(*otlp()),
     "tempo.json": json.dumps(tempo()),
@@ -216,6 +221,11 @@ def test_a_trace_without_its_steps_is_partial(write):
     [event] = events(write("traces.json", listed))
     assert (event.id, event.agent, event.conversation_id, event.query) == ("t", "shop", "s", ASKED)
     assert partial_evidence(event)
+
+
+def test_a_step_beside_the_model_is_no_answer(write):
+    steps = [OBSERVATIONS[0], OBSERVATIONS[1] | {"name": "load"}]
+    assert [event.output for event in events(write("a.jsonl", lines(*steps)))] == [ANSWER]
 
 
 def test_a_trace_without_content_says_so(write):

@@ -102,7 +102,8 @@ def test_documents_past_the_sdks_limit_on_attributes_make_the_evidence_partial()
                 search.set_attributes(
                     {f"retrieval.documents.{n}.document.{k}": v for k, v in fields.items()}
                 )
-        tracer.start_span("chat", attributes={"gen_ai.completion.0.content": "Text 0."}).end()
+        chat = {"gen_ai.prompt.0.content": "Which?", "gen_ai.completion.0.content": "Text 0."}
+        tracer.start_span("chat", attributes=chat).end()
     [event] = events_of(record())
     assert 40 < len(event.sources) < 50
     assert partial_evidence(event) == ["/sources"]

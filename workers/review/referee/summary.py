@@ -4,6 +4,7 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from remand.schemas.content import partial_evidence
 from remand.schemas.verdict import CandidateVerdict, Conflict, Verdict
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.evidence import distinct
@@ -54,6 +55,10 @@ def _record_work(verdict: Verdict, case: Case) -> None:
     for assessment in case.assessments.values():
         models += assessment.models
         verdict.unreviewed = list(dict.fromkeys([*verdict.unreviewed, *assessment.unreviewed]))
+    if not case.assessments:
+        verdict.unreviewed = list(
+            dict.fromkeys([*verdict.unreviewed, *partial_evidence(case.event)])
+        )
     models += [remark.model for remark in case.remarks if remark.model]
     verdict.degraded = next((remark.degraded for remark in case.remarks if remark.degraded), None)
     for judges in case.judged.values():

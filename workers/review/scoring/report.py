@@ -63,7 +63,7 @@ def assess(scoring: Scoring, candidate: int | None, risk: float) -> Assessment:
             span for rank in range(3) for c in backed for span in c.evidence[rank:][:1]
         )[:_MAX_SPANS],
         may_fail=not is_gap and not is_unreadable,
-        may_pass=not unread and not (partial and backed),
+        may_pass=not unread and not (partial and (backed or analysis.unchecked)),
         unreviewed=[*unread, *missing],
         features=list(zip(risks, scoring.rows, strict=True)),
     )
