@@ -1,17 +1,22 @@
 """Spans that the vendors' own instrumentation wrote, encoded by OpenTelemetry's own exporter."""
 
 import os
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
+import yaml
 
 from remand.schemas.config.ingest import IngestSettings
+from remand.schemas.config.input import Limits
 from remand.schemas.readers.traces.assemble import assemble
 from remand.workers.ingest.otlp import read_spans
 from tests.support.agent_model import RIGHT, WRONG, results
 from tests.support.spans import recorder
 
+MANUAL = (Path(__file__).parents[3] / "docs/tracing.md").read_text("utf-8")
 # ADK writes to the global tracer provider, which a process can set only once.
 ADK_AGENT = """
 import asyncio, sys
@@ -44,11 +49,19 @@ def only_event(record):
     return event
 
 
-def test_adks_genai_spans(agent_model, pytestconfig):
-    capture = {
-        "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT": "SPAN_ONLY",
-        "ADK_EXPERIMENTAL_TELEMETRY_FEATURES": "reasoning",
-    }
+def test_the_manuals_collector_writes_whole_events_where_the_worker_reads():
+    exporter = yaml.safe_load(re.findall(r"```yml\n(.*?)```", MANUAL, re.S)[0])["exporters"][
+        "kafka"
+    ]
+    assert [exporter["traces"]["topic"]] == list(IngestSettings().topics)
+    topic_bytes = int(re.search(r"max\.message\.bytes=(\d+)", MANUAL)[1])
+    assert Limits().event_bytes < exporter["producer"]["max_message_bytes"] <= topic_bytes
+
+
+def test_adks_genai_spans_with_the_manuals_settings(agent_model, pytestconfig):
+    settings = MANUAL.partition("## Recording the content")[2].partition("\n## ")[0]
+    capture = dict(re.findall(r"`([A-Z_]+)=(\w+)`", settings))
+    assert capture["OTEL_SEMCONV_STABILITY_OPT_IN"] == "gen_ai_latest_experimental"
     record = subprocess.check_output(
         [sys.executable, "-c", ADK_AGENT, agent_model.root],
         env={**os.environ, **capture},
