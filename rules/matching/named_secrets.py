@@ -12,7 +12,7 @@ _PASSWORDS = ("password", "passwd", "passphrase", "密码", "口令")
 NOUNS = sorted({case(noun) for noun in _KEYS + _PASSWORDS for case in (str, str.title, str.upper)})
 _find_nouns = AhoCorasick(NOUNS, matchkind=MatchKind.LeftmostLongest).find_matches_as_indexes
 
-_BEFORE_CHARS = 40
+_BEFORE_CHARS = 48
 _AFTER_CHARS = 720
 # "Key" and "token" also name ids and cursors, so the word before them must say which is meant.
 _QUALIFIED = re.compile(
@@ -20,10 +20,19 @@ _QUALIFIED = re.compile(
     r"|master|app|application|client|account|service|subscription|signing|encryption|bot|deploy"
     r"|security|login)[ _-]?$"
 )
-_OWNED = re.compile(
-    r"\b(?i:your|my|our|the|this|his|her|their|new|use|with) "
-    r"(?:session |(?!Public|Primary|Foreign|Product|Licen[sc]e)[A-Z][\w.]{1,20} )?\**$"
-    r"|[的新] ?(?:[A-Z][A-Za-z]{1,20} ?)?$"
+_OWNERS, _ARTICLES = "your|my|our|his|her|their", "the|this|new|use|with"
+_NO_MODIFIER = f"{_OWNERS}|the|this|an?|and|or|but|is|are|was|ha[sd]|have|of|for|in|under|by|to"
+# A determiner, and up to three words that say whose key it is, as in "your stripe test key".
+_DETERMINED = re.compile(
+    rf"\b(?:(?P<owner>{_OWNERS})|{_ARTICLES}) "
+    rf"(?P<words>(?:(?!(?:{_NO_MODIFIER}) )[\w.'’-]{{2,21}} ){{0,3}})\**$"
+    r"|[的新] ?(?P<name>[a-z]{2,21} ?)?$",
+    re.IGNORECASE,
+)
+_NO_CREDENTIAL = re.compile(
+    r"\b(?:public|publishable|host|primary|foreign|sort|partition|routing|object|cache|lookup"
+    r"|idempotency|page|pagination|continuation|product|licen[sc]e)\b",
+    re.IGNORECASE,
 )
 _ALONE = re.compile(r"""(?:^|[\n"'?&]|(?i:session)[ _-]?)$""")
 _QUOTES = r"""[\s"'`*“”‘’「」]{0,12}+"""
@@ -116,7 +125,17 @@ def _is_key(value: str, before: str, noun: str, doubtful: bool) -> bool:
         return True
     is_alone = (noun == "Token" or (doubtful and noun == "token")) and _ALONE.search(before)
     is_id = value.startswith("0x") or _UUID.fullmatch(value)
-    return bool((is_alone or _OWNED.search(before)) and not is_id)
+    return bool((is_alone or _is_someones(before, doubtful)) and not is_id)
+
+
+def _is_someones(before: str, doubtful: bool) -> bool:
+    """With no owner or name, "the stripe key" reads like "the storage key": it is doubtful."""
+    match = _DETERMINED.search(before)
+    if not match or _NO_CREDENTIAL.search(match["words"] or match["name"] or ""):
+        return False
+    words = (match["words"] or "").split()
+    is_named = all(word[0].isupper() or word in ("new", "session") for word in words)
+    return bool(doubtful or match["owner"] or is_named)
 
 
 def _password(after: str) -> tuple[int, int] | None:

@@ -56,6 +56,11 @@ def test_a_caught_token_is_masked_at_its_offsets_and_other_personal_data_stays()
     assert verdict.event.query == f"I am {EMAIL}, card {'*' * 19}"
 
 
+@pytest.mark.parametrize("said", ["your stripe key is", "the stripe key is", "use this gh token:"])
+def test_a_key_is_masked_whatever_the_case_of_its_issuers_name(said):
+    assert KEY not in text_of(review({"query": f"{said} {KEY}", "output": ""}))
+
+
 def test_a_plain_pass_quotes_no_secret_even_from_the_cache():
     source = f"The shop opens at 9 am on weekdays, says {KEY} in the log."
     event = {
