@@ -21,7 +21,7 @@ from remand.workers.review.reviewer import Reviewer
 from remand.workers.review.scoring.translation import multilingual_model
 from remand.workers.runtime.logs import start_logging
 from remand.workers.store.corrections import CorrectionStore
-from remand.workers.store.database import open_database
+from remand.workers.store.database import NotMigrated, open_database
 from remand.workers.store.rows import DAY_S
 
 _EXTRAS = {
@@ -30,6 +30,7 @@ _EXTRAS = {
     "otlp": "opentelemetry.proto",
     "postgres": "psycopg",
     "agents": "agents",
+    "anthropic": "anthropic",
     "adk": "google.adk",
     "langchain": "langchain_core",
     "vertex": "google.cloud.aiplatform",
@@ -117,13 +118,17 @@ def _redis(url: str) -> str:
 
 
 def _database(url: str) -> str:
-    engine = open_database(url)
+    """It is run before an upgrade too, while workers of the old release still use the tables."""
+    try:
+        engine = open_database(url, upgrade=False)
+    except NotMigrated as error:
+        return str(error)
     engine.dispose()
     return f"{engine.dialect.name}, with its tables up to date"
 
 
 def _corrections(config: Config) -> str:
-    engine = open_database(config.sql_url)
+    engine = open_database(config.sql_url, upgrade=False)
     try:
         counts = CorrectionStore(engine).unanswered(time.time() - DAY_S)
     except Unavailable as error:

@@ -10,7 +10,9 @@ import msgspec
 import pytest
 
 import remand
+from remand.cli import main
 from remand.edge.spool import Spool
+from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import load_config, parse_config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.escalation import Escalation
@@ -24,6 +26,7 @@ from remand.streams.progress import Progress
 from remand.workers.audit.trends.attribution import read_attribution
 from remand.workers.audit.trends.overview import read_overview
 from remand.workers.audit.trends.series import usual_period
+from remand.workers.corrector.chain import next_step
 from remand.workers.review.cache.entry import decode_entry, entry_key
 from remand.workers.review.policies import Policies
 from remand.workers.review.referee.referee import Referee
@@ -128,6 +131,29 @@ def test_the_database(tmp_path):
     assert not store.claim(request.chain_id, "another position")
     (step,) = store.steps_for(request.agent, request.event_id)
     assert step.request.correction_id == request.correction_id
+
+
+def test_a_persons_pass_closes_a_chain_that_the_release_left_open(tmp_path):
+    restore("remand.sql", tmp_path / "remand.db")
+    with closing(sqlite3.connect(tmp_path / "remand.db")) as database, database:
+        database.execute("UPDATE correction_steps SET settled_by = NULL")
+    chain_id = stored("corrections")[0].chain_id
+    (failed,) = (v for v in stored("verdicts") if (v.verdict_id, v.revision) == (chain_id, 1))
+    passed = msgspec.structs.replace(failed, verdict="PASS", tier="human", revision=2)
+    store = CorrectionStore(open_database(f"sqlite:///{tmp_path}/remand.db"))
+    end = next_step(passed, "0:9", CorrectionSettings(), store)
+    assert (end.status, end.chain_id) == ("overturned", chain_id)
+
+
+def test_the_doctor_leaves_the_database_to_the_old_workers(tmp_path, capsys):
+    restore("remand.sql", tmp_path / "remand.db")
+    settings = {"database_url": f"sqlite:///{tmp_path}/remand.db", "data_dir": str(tmp_path)}
+    settings["policy"] = {"laya": {"backend": "none"}}
+    (tmp_path / "remand.yaml").write_text(json.dumps(settings))
+    assert main(["doctor", "--config", str(tmp_path / "remand.yaml")]) == 0
+    assert "of an earlier release" in capsys.readouterr().out
+    with closing(sqlite3.connect(tmp_path / "remand.db")) as database:
+        assert database.execute("SELECT * FROM remand_version").fetchone() in (("1",), ("2",))
 
 
 def test_the_databases_history_is_in_the_charts(tmp_path):

@@ -115,11 +115,13 @@ class CorrectionStore:
         return self._steps(steps.c.parent_key == digest(agent, parent_id))
 
     def steps_of(self, chain_id: str) -> list[Step]:
-        return self._steps(steps.c.chain_id == chain_id)
+        # The first release filled in no `chain_id`, and made each request's id from it.
+        unlinked = [digest(chain_id, attempt) for attempt in (1, 2)]
+        return self._steps((steps.c.chain_id == chain_id) | steps.c.request_id.in_(unlinked))
 
-    def matching(self, column: str, hashes: Collection[str], period: Period) -> list[Step]:
-        """The latest requests of that period with one of these hashes in the column."""
-        return self._steps(steps.c[column].in_(hashes), *_during(period), limit=_MAX_MATCHES)
+    def matching(self, column: str, values: Collection[str], period: Period) -> list[Step]:
+        """The latest requests of that period with one of these values in the column."""
+        return self._steps(steps.c[column].in_(values), *_during(period), limit=_MAX_MATCHES)
 
     def has_open(self, agent: str, period: Period) -> bool:
         """Whether one of the agent's requests of that period is still open."""

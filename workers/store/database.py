@@ -32,8 +32,15 @@ class DatabaseUnavailable(RemandError):
     """The database can't be used now. Trying again later may work."""
 
 
-def open_database(url: str) -> Engine:
-    """An engine on a migrated database. Any number of processes may call this at once."""
+class NotMigrated(RemandError):
+    """The database is as an earlier release left it."""
+
+
+def open_database(url: str, *, upgrade: bool = True) -> Engine:
+    """An engine on a migrated database. Any number of processes may call this at once.
+
+    Without `upgrade`, one of an earlier release raises NotMigrated, and stays as it is.
+    """
     try:
         address = make_url(url)
     except (ArgumentError, ValueError):
@@ -42,7 +49,7 @@ def open_database(url: str) -> Engine:
     if backend not in ("sqlite", "postgresql", "postgres"):
         raise ConfigError(f"database_url names {backend}: use sqlite or postgresql")
     with unavailable_on_error():
-        return _open_sqlite(address) if backend == "sqlite" else _open_postgresql(address)
+        return (_open_sqlite if backend == "sqlite" else _open_postgresql)(address, upgrade)
 
 
 def await_database(opening: Callable[[], Engine], stop: threading.Event) -> Engine | None:
@@ -74,7 +81,7 @@ def insert_into(connection: Connection, table: Table) -> postgresql.Insert | sql
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
 
 
-def _open_sqlite(address: URL) -> Engine:
+def _open_sqlite(address: URL, upgrade: bool) -> Engine:
     if address.database in (None, "", ":memory:"):
         raise ConfigError("database_url needs a file, as in sqlite:///audit.db: workers share it")
     path = Path(str(address.database))
@@ -88,7 +95,7 @@ def _open_sqlite(address: URL) -> Engine:
             close_to_others(Path(f"{path}{suffix}"))
         # SQLite's own waiting does not cover the change of journal mode.
         with FileLock(f"{path}.lock"), engine.connect() as connection:
-            if _version(connection) != HEAD:
+            if _needs_migration(connection, upgrade):
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 # The driver would otherwise commit each CREATE on its own.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -98,7 +105,7 @@ def _open_sqlite(address: URL) -> Engine:
     return engine
 
 
-def _open_postgresql(address: URL) -> Engine:
+def _open_postgresql(address: URL, upgrade: bool) -> Engine:
     require_extra("postgres", "psycopg")
     # Without these, a server that vanishes holds a worker for a quarter of an hour.
     defaults = {"connect_timeout": "5", "tcp_user_timeout": "30000", "keepalives_idle": "30"}
@@ -110,18 +117,22 @@ def _open_postgresql(address: URL) -> Engine:
         if encoding not in ("UTF8", "SQL_ASCII"):
             raise ConfigError(f"the database's encoding is {encoding}: create it with UTF8")
         connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _ADVISORY_LOCK})
-        if _version(connection) != HEAD:
+        if _needs_migration(connection, upgrade):
             _migrate(connection)
     return engine
 
 
-def _version(connection: Connection) -> str | None:
+def _needs_migration(connection: Connection, upgrade: bool) -> bool:
     if not inspect(connection).has_table(VERSION_TABLE):
-        return None
+        return True
     version: str | None = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     if version and int(version) > int(HEAD):
         raise ConfigError(f"a newer Remand has migrated this database to version {version}")
-    return version
+    if version and version != HEAD and not upgrade:
+        raise NotMigrated(
+            "the tables are of an earlier release, and the first worker of this one migrates them"
+        )
+    return version != HEAD
 
 
 def _migrate(connection: Connection) -> None:
