@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from remand.integrations.answers import answer_corrections
+    from remand.integrations.reruns import answering
     from remand.schemas.errors import RemandError
     from remand.schemas.event import Event, Source
     from remand.schemas.feedback import Correction
@@ -25,6 +26,7 @@ __all__ = [
     "Source",
     "Verdict",
     "answer_corrections",
+    "answering",
     "subscribe",
 ]
 
@@ -37,6 +39,7 @@ _MODULES = {
     "Source": "schemas.event",
     "Verdict": "schemas.verdict",
     "answer_corrections": "integrations.answers",
+    "answering": "integrations.reruns",
     "subscribe": "streams.subscriber",
 }
 

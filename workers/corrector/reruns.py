@@ -5,6 +5,7 @@ knows nothing of the request. If each such FAIL started a chain, chains would mu
 """
 
 import re
+import time
 
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.content import as_text, tool_calls
@@ -13,11 +14,12 @@ from remand.schemas.feedback import Correction
 from remand.schemas.identity import digest
 from remand.schemas.verdict import Verdict
 from remand.workers.corrector.ages import published_at, said_at
-from remand.workers.store.corrections import CorrectionStore, Period
+from remand.workers.store.corrections import CorrectionStore, Period, Step
 
 # The start of a line of feedback, up to where quoting it in JSON would change it.
 _PROBLEM = re.compile(r'Problem: ([^\n\\"]{1,80})')
 _MAX_PROBLEMS = 100
+_MAX_CHAINS = 2
 # How long a request may have waited on our side, before its time for an answer began.
 _DELAY_S = 900
 
@@ -50,13 +52,10 @@ def is_rerun(verdict: Verdict, settings: CorrectionSettings, store: CorrectionSt
     # A rerun for a reply makes calls too. A reply that follows a failed call is no rerun, though.
     turns = {found for stage in (event.stage, "output") if (found := _turn_hash(event, stage))}
     same_turn = store.matching("turn_hash", turns, period)
-    if event.conversation_id:
-        return bool(same_turn)
-    # Another user may well ask the same, so the agent must have been rerun to no avail.
-    return any(
-        step.outcome == "failed" or (settings.webhook and step.outcome != "delivered")
-        for step in same_turn
-    )
+    # Another user may well ask the same, so a turn of no known conversation takes more.
+    if same_turn and (event.conversation_id or _was_rerun_in_vain(same_turn, settings)):
+        return True
+    return _would_multiply_chains(verdict, settings, store)
 
 
 def may_prove_a_rerun(
@@ -64,6 +63,35 @@ def may_prove_a_rerun(
 ) -> bool:
     """Whether the verdict on an attempt, which is yet to come, could show this event to be one."""
     return store.has_open(verdict.agent, _period(verdict, settings))
+
+
+def _was_rerun_in_vain(steps: list[Step], settings: CorrectionSettings) -> bool:
+    return any(
+        step.outcome == "failed" or (settings.webhook and step.outcome != "delivered")
+        for step in steps
+    )
+
+
+def _would_multiply_chains(
+    verdict: Verdict, settings: CorrectionSettings, store: CorrectionStore
+) -> bool:
+    """A rerun that shares no text looks like the user's next turn, so only their number tells."""
+
+    def in_its_conversation(period: Period) -> list[Step]:
+        return [
+            step
+            for step in store.matching("agent", [verdict.agent], period)
+            if (step.request.conversation_id or step.request.trace_id) == conversation
+        ]
+
+    if not (conversation := verdict.conversation_id or verdict.trace_id):
+        return False
+    period = _period(verdict, settings)
+    if not _was_rerun_in_vain(in_its_conversation(period), settings):
+        return False
+    # A chain may have begun since the event was published.
+    lately = Period(period.asked_after_s, period.asked_after_s, time.time())
+    return len({step.request.chain_id for step in in_its_conversation(lately)}) >= _MAX_CHAINS
 
 
 def _period(verdict: Verdict, settings: CorrectionSettings) -> Period:

@@ -237,6 +237,25 @@ def test_with_no_conversation_the_same_query_is_a_rerun_only_if_the_try_failed(
     assert (step(same, "0:2") == "rerun") == is_rerun
 
 
+@pytest.mark.parametrize("link", ["conversation_id", "trace_id"])
+def test_reruns_that_share_no_text_do_not_multiply_chains(review, step, link):
+    def failing(n):
+        return {"agent": "bot", "query": f"Wording {n}", "output": f"{LEAK}/{n}", link: "c"}
+
+    records = [step(review(failing(0)), "0:0")]
+    for n, request in enumerate(records, 1):
+        assert n < 20
+        if request.status == "requested":
+            time.sleep(0.01)
+            rerun = review(failing(n))
+            time.sleep(0.01)
+            following = step(review(request.answer("")), f"1:{n}"), step(rerun, f"2:{n}")
+            records += [record for record in following if record != "rerun"]
+    assert len({record.chain_id for record in records}) == 2
+    time.sleep(0.01)
+    assert step(review(failing("of a later turn")), "3:0").status == "requested"
+
+
 def test_the_store_tells_who_has_gone_silent(review, step, store, database_url):
     def ask(n, agent):
         time.sleep(0.002)

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextvars
+import json
 
+import msgspec
 import pytest
 from agents import Agent, OpenAIChatCompletionsModel, Runner
 from openai import AsyncOpenAI
@@ -12,7 +14,9 @@ from remand.integrations.agents import RemandHooks
 from remand.integrations.gate import Gate
 from remand.schemas.config.load import parse_config
 from remand.streams.attempt_scope import attempt_scope
+from remand.streams.scan import scan
 from remand.workers.corrector import held
+from remand.workers.corrector.chain import refusal
 from tests.support.audit import correction, failed
 from tests.support.pipeline import answering, await_corrections, await_verdicts, publish, workers
 from tests.support.wait import wait_until
@@ -75,6 +79,19 @@ def test_what_a_hook_publishes_is_the_attempt_if_nothing_is_returned(configure):
     assert [verdict.root_id for verdict in verdicts] == [None, "e", "e", "e"]
     (attempt,) = (verdict.event for verdict in verdicts if verdict.parent_id)
     assert (attempt.query, attempt.sources[0].text) == ("Can I?", SOURCE)
+
+
+@pytest.mark.parametrize("form", [bytes, bytes.decode, json.loads])
+def test_a_webhook_links_what_its_hooks_publish_to_the_request(configure, form):
+    config, request = configure(backend="none"), correction(failed(), attempt=2)
+    body = form(msgspec.json.encode(request))
+    with remand.Publisher(config) as publisher, remand.answering(body):
+        publisher.publish(agent="bot", query="In other words", output="")
+    (record,) = scan(config, config.topics.outputs)
+    with remand.Reviewer(config) as reviewer:
+        verdict = reviewer.review(json.loads(record.value))
+    assert verdict.root_id == request.root_id
+    assert refusal(verdict, config.policy.correction) == "rerun"
 
 
 def test_the_gate_stops_a_rerun_from_writing_again():
