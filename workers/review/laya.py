@@ -96,7 +96,8 @@ class Laya:
 
     def examine(self, case: Pending) -> Verdict | Escalation:
         verdict, scorer = case.verdict, case.policy.scorer
-        if self._cache and (cached := self._cache.lookup_similar(verdict, case.event)):
+        cache = self._cache if _hash_covers(case.event) else None
+        if cache and (cached := cache.lookup_similar(verdict, case.event)):
             return self._reuse(case, cached)
         if scorer and (assessment := scorer.score(case.document)):
             case.assessment = assessment

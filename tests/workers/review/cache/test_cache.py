@@ -214,5 +214,6 @@ def test_similarity_reuses_a_reworded_pass_only_when_asked():
             reworded | {"output": source.replace("3", "4")},
             reworded | {"output": "Your money will be refunded within 3 days."},
             reworded | {"sources": [source + " Not on Sundays."]},
+            event | {"partial": ["documents"]},
         ):
             assert not reviewer.review(changed).cached
