@@ -1,5 +1,6 @@
 """The console in headless Chromium."""
 
+import json
 import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -177,6 +178,42 @@ def test_every_page_is_reached_by_its_links_and_fits_a_phone(console, page, data
         follow("It ends early.", "Dead letter")
         expect(page.locator("#record")).to_contain_text("Your refund of")
     assert complaints == []
+
+
+def test_a_search_and_its_errors_show_the_id_as_text_and_lead_on(console, page):
+    def find(text):
+        page.get_by_role("searchbox").fill(text)
+        with page.expect_navigation() as arrival:
+            page.keyboard.press("Enter")
+        assert page.locator("main :is(img, script, b)").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        return arrival.value.status
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    with console() as site:
+        lost = letter(record=json.dumps({"trace_id": MARKUP}).encode(), detail=MARKUP)
+        site.store.add([failed("a", trace_id=MARKUP), failed("b", trace_id=MARKUP), lost])
+        page.goto(site.url)
+        assert find(MARKUP) == 200
+        expect(page.locator("h1")).to_have_text(f"Records with the id {MARKUP}")
+        expect(page.locator("a.row")).to_have_count(2)
+        page.get_by_role("link", name="Dead letter:").click()
+        expect(page.locator("#record")).to_contain_text("trace_id")
+        assert find(f"no such {MARKUP}") == 404
+        expect(page.locator("main")).to_contain_text("may still be under review")
+        assert find("support-bot") == 200
+        expect(page.locator("h1")).to_have_text("support-bot")
+        for path, status, problem in (
+            ("/verdicts/unknown", 404, "No verdict has this id"),
+            ("/no/such/page", 404, "no page at this address"),
+            (f"?since={quote(MARKUP)}", 400, "<script>"),
+        ):
+            assert page.goto(site.url + path).status == status
+            expect(page.get_by_role("alert")).to_contain_text(problem)
+            assert page.locator("main :is(img, script, b)").count() == 0
+            assert page.evaluate("document.documentElement.scrollWidth") == 390
+        page.get_by_role("link", name="Go to the overview").click()
+        expect(page.locator("h1")).to_have_text("Overview")
 
 
 def test_each_line_keeps_its_own_direction(console, page):
