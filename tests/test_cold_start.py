@@ -1,4 +1,4 @@
-"""The cold start of docs/console.md: judge everything in shadow, export, calibrate, enforce."""
+"""The cold start of docs/tuning.md: judge everything in shadow, export, calibrate, enforce."""
 
 from contextlib import closing
 

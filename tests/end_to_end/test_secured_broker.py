@@ -24,7 +24,7 @@ TOKENS = (
     "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required "
     'unsecuredLoginStringClaim_sub="broker";'
 )
-# As docs/managed-kafka.md lists them.
+# As docs/kafka.md lists them.
 ACLS = {
     "TOPIC": ["READ", "WRITE", "CREATE", "DESCRIBE_CONFIGS"],
     "GROUP": ["READ"],
