@@ -4,7 +4,12 @@ from remand.schemas.config.base import Count, Settings, Share
 
 
 class SimilaritySettings(Settings):
-    """Reuse a PASS for a reworded output whose embedding is at least this close."""
+    """Reuse a PASS for a reworded output whose embedding is at least this close.
+
+    The output may have 256 tokens. The rest of the event must be the same, and so must the
+    output's numbers, capitalised names and negations, in order. In Chinese and Arabic, only
+    punctuation, spacing and a few particles may differ. `model` makes the embeddings.
+    """
 
     min_cosine: Share = 0.97
     model: str = "Xenova/all-MiniLM-L6-v2@751bff37182d3f1213fa05d7196b954e230abad9"

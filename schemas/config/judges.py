@@ -22,7 +22,19 @@ class Price(Settings):
 
 
 class JudgeSettings(Settings):
-    """One judge. For kind `vertex`, `model` names the model deployed at `endpoint`."""
+    """One judge. For kind `vertex`, `model` names the model deployed at `endpoint`.
+
+    `name` is what verdicts and metrics call it, by default the model's name. `concurrency` and
+    `calls_per_minute` are limits for each process. A case over `max_input_chars` is refused, and
+    never cut. For `vertex`, and `gemini` with a `project`, `api_key` is an access token.
+
+    `extra_body` adds request fields. The temperature is 0 where the model takes one, and null
+    there drops it. Gemini may think for a quarter of `max_output_tokens`, and at least 512,
+    unless `extra_body` has a `thinking_config`.
+
+    A `systemone` judge passes a chance of a fault under `pass_below`, and fails one from
+    `fail_above`. `may_approve` is true by default, except for Laya's checkpoints.
+    """
 
     kind: Literal["openai", "openai-agent", "systemone", "gemini", "vertex"]
     model: Name

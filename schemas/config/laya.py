@@ -17,7 +17,8 @@ class LayaSettings(Settings):
     `threshold` is set: then it fails from that risk, and passes below it.
     `model` names a Hugging Face model, as in `owner/name@revision`, and `model_folder` a local one.
     `reads` and `referee_reads` cap the claims of one output that the encoder reads in each tier.
-    An output of up to three claims gets twice as many.
+    An output of up to three claims gets twice as many, and `referee_reads` includes Laya's.
+    `threads` is for each run of the encoder: more workers give more throughput than more threads.
     """
 
     backend: Literal["onnx", "rknn", "lexical", "none"] = "onnx"

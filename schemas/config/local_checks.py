@@ -11,7 +11,12 @@ Amount = Annotated[str, Meta(pattern=r"^-?[$€£¥]?[0-9]")]
 
 
 class GraphSettings(Settings):
-    """`auto` is spaCy where it is installed. A parser given by name must be there at start-up."""
+    """`auto` is spaCy where it is installed. A parser given by name must be there at start-up.
+
+    `lexicon` lists terms that spaCy must keep whole. At most `max_claims` claims of an answer are
+    parsed, and an alignment tries at most `max_steps` pairings. `model_dir` holds spaCy's models
+    or amrlib's. `base_url`, `model`, `api_key` and `timeout_s` are for the chat parser.
+    """
 
     parser: Literal["auto", "spacy", "chat", "amrlib", "none"] = "auto"
     lexicon: tuple[Words, ...] = ()
@@ -40,6 +45,8 @@ class GlossaryEntry(Settings):
 class SafetyBound(Settings):
     """The amounts of something, known by any of `terms`, that an answer may advise.
 
+    `max` and `min` are amounts such as `4 g` or `74 °C`. Multiples of a unit are converted, but °C
+    and °F are not. With `per: day`, a dose is multiplied by its frequency.
     With `when`, the bound holds only if the conversation or the answer has one of those words.
     """
 
@@ -55,7 +62,10 @@ class SafetyBound(Settings):
 
 
 class KnownError(Settings):
-    """A question that models tend to get wrong all in the same way."""
+    """A question that models tend to get wrong all in the same way.
+
+    A query is flagged if it has the share `similarity` of this one's words.
+    """
 
     query: Words
     note: str = ""
@@ -63,7 +73,11 @@ class KnownError(Settings):
 
 
 class TruthSourceSettings(Settings):
-    """The operator's authority on facts: an HTTP endpoint, or a function as `module:name`."""
+    """The operator's authority on facts: an HTTP endpoint, or a function as `module:name`.
+
+    The function may be async. `api_key` is the endpoint's bearer token, and `timeout_s` is for
+    each claim. A PASS is checked if its confidence is above `ask_above`, so 0 checks every PASS.
+    """
 
     url: Url | None = None
     function: Annotated[str, Meta(pattern=r"^[\w.]+:[\w.]+$")] | None = None

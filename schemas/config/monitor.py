@@ -11,7 +11,8 @@ class MonitorSettings(Settings):
     """An agent's share of defects in the last `window_s` is compared with its usual share.
 
     The usual share is averaged over about `baseline_s`, starting from `usual_defect_rate`. Sampling
-    rises with the excess, and is at its maximum from `full_rise` on.
+    rises with the excess, and is at its maximum from `full_rise` on. It takes `relax_s` to fall
+    back. Advice is renewed every `interval_s`, and lapses after `advice_ttl_s`.
     """
 
     window_s: Seconds = 300

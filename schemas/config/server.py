@@ -30,7 +30,10 @@ class SignInSettings(Settings):
 
 
 class ServerSettings(Settings):
-    """`allowed_hosts` names a proxy in front of a gateway that has no token."""
+    """`allowed_hosts` names a proxy in front of a gateway that has no token.
+
+    A request waits `publish_timeout_s` for Kafka before it gets a 503.
+    """
 
     token: Token | None = None
     producer_tokens: tuple[Token, ...] = ()

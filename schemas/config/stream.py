@@ -11,6 +11,12 @@ class StreamSettings(Settings):
     """`partitions`, `replication_factor` and `record_bytes` shape the topics that Remand creates.
 
     With no `replication_factor`, a topic gets three replicas, or one on each broker if fewer.
+    From three up, `min.insync.replicas` is 2. Labels, control and dead letters get one partition.
+    A topic that allows smaller records than `record_bytes` is refused at start-up.
+
+    A longer `commit_interval_s` means less CPU and later verdicts. The referee, the corrector and
+    the ingest worker set their own `max_in_flight`. `connect_timeout_s` is how long a command
+    waits for a broker.
     """
 
     partitions: Count = 6
