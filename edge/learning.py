@@ -9,11 +9,12 @@ from contextlib import AbstractContextManager, closing, contextmanager
 
 import msgspec
 
+from remand.schemas.erasure import Identifiers, metadata_hashes
 from remand.schemas.errors import BadRecord, RemandError
 from remand.schemas.event import Event
 from remand.schemas.folders import private_file
 from remand.schemas.identity import content_hash
-from remand.schemas.learning import HeadRecord
+from remand.schemas.learning import Erasure, HeadRecord
 from remand.streams.handler import Output
 from remand.streams.scan import partitions_of
 from remand.streams.send import send
@@ -48,7 +49,7 @@ class DeviceLearning:
         self._stored = self._heads.records
 
     def follow(self) -> AbstractContextManager[None]:
-        return follow_heads(self._policies, self._heads, wait=False, after_read=self._after_read)
+        return follow_heads(self._policies, self._heads, wait_s=0, after_read=self._after_read)
 
     def add_label(self, event: Event, fails: bool) -> int:
         """Keep it in place of any earlier label of this content. Returns the agent's count."""
@@ -86,12 +87,24 @@ class DeviceLearning:
 
     def _after_read(self) -> None:
         if (records := self._heads.records) != self._stored:
+            new = (each for key, each in records.items() if each != self._stored.get(key))
+            if erased := {each.mark: each.until for each in new if isinstance(each, Erasure)}:
+                self._erase(erased)
             with self._database() as database:
                 value = msgspec.json.encode(list(records.values()))
                 database.execute("INSERT OR REPLACE INTO heads VALUES (1, ?)", (value,))
             self._stored = records
         if self._config.edge.keep_text_on_device:
             self.take_part()
+
+    def _erase(self, until_by_mark: dict[str, float]) -> None:
+        with self._database() as database:
+            found = [
+                (rowid,)
+                for rowid, at, event in database.execute("SELECT rowid, at, event FROM labels")
+                if any(at <= until_by_mark.get(mark, 0) for mark in _marks(event))
+            ]
+            database.executemany("DELETE FROM labels WHERE rowid = ?", found)
 
     def _examples(self, agent: str, base: str) -> list[Example]:
         policy = self._policies.configured(agent)
@@ -129,6 +142,20 @@ class DeviceLearning:
     def _database(self) -> Iterator[sqlite3.Connection]:
         try:
             with self._lock, closing(sqlite3.connect(self._path)) as database, database:
+                # Otherwise the text of a deleted label would stay in the file.
+                database.execute("PRAGMA secure_delete = ON")
                 yield database
         except sqlite3.Error as error:
             raise RemandError(f"can't use {self._path}: {error}") from error
+
+
+def _marks(stored: bytes) -> set[str]:
+    event = msgspec.json.decode(stored, type=Event)
+    return Identifiers(
+        verdict_id="",
+        agent=event.agent,
+        event_id=event.id,
+        root_id=event.root_id,
+        conversation_id=event.conversation_id,
+        metadata_hashes=metadata_hashes(event.metadata, None),
+    ).marks()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from remand.schemas.verdict import Verdict
     from remand.streams.publisher import Publisher
     from remand.streams.subscriber import subscribe
-    from remand.workers.review.reviewer import Reviewer
+    from remand.workers.reviewer import Reviewer
 
 __all__ = [
     "Correction",
@@ -35,7 +35,7 @@ _MODULES = {
     "Event": "schemas.event",
     "Publisher": "streams.publisher",
     "RemandError": "schemas.errors",
-    "Reviewer": "workers.review.reviewer",
+    "Reviewer": "workers.reviewer",
     "Source": "schemas.event",
     "Verdict": "schemas.verdict",
     "answer_corrections": "integrations.answers",

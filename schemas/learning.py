@@ -72,7 +72,15 @@ class Round(Struct, kw_only=True, tag="round"):
     weights: Weights = {}
 
 
-HeadRecord = LearnedHead | HeadChoice | Round
+class Erasure(Struct, kw_only=True, tag="erasure"):
+    """Devices delete the labels that bear this mark, and that they took before `until`."""
+
+    schema_version: int = 1
+    mark: str
+    until: float
+
+
+HeadRecord = LearnedHead | HeadChoice | Round | Erasure
 
 
 class HeadUpdate(Struct, kw_only=True):

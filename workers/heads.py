@@ -4,17 +4,17 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import msgspec
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import ConfigError, RemandError
-from remand.schemas.learning import HeadChoice, HeadRecord, LearnedHead, Round
+from remand.schemas.learning import Erasure, HeadChoice, HeadRecord, LearnedHead, Round
 from remand.schemas.times import format_time
 from remand.streams.handler import Output
 from remand.streams.offsets import NoSuchTopic
-from remand.streams.scan import scan
+from remand.streams.scan import partitions_of, scan
 from remand.streams.send import send
 from remand.workers.review.policies import Policies
 
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 _KEPT_CANDIDATES = 20
 _KEPT_PROMOTIONS = 10
 _FIRST_READ_S = 10
+# A program that can do without a broker is not kept waiting as long for one that is down.
+_FIRST_READ_IN_A_PROGRAM_S = 3
 _decode = msgspec.json.Decoder(HeadRecord).decode
 
 
@@ -53,7 +55,8 @@ class Heads:
         return changed
 
     def agents(self) -> list[str]:
-        return sorted({r.agent for r in self.records.values() if not isinstance(r, Round)})
+        records = self.records.values()
+        return sorted({r.agent for r in records if isinstance(r, LearnedHead | HeadChoice)})
 
     def of(self, agent: str) -> list[LearnedHead]:
         """The agent's candidates and the heads that it can return to, newest first."""
@@ -110,12 +113,12 @@ def follow_heads(
     policies: Policies,
     heads: Heads | None = None,
     *,
-    wait: bool = True,
+    wait_s: float = _FIRST_READ_S,
     after_read: Callable[[], None] = lambda: None,
 ) -> Iterator[None]:
     """Keep the promoted heads in force. In an outage, those that were last read stay.
 
-    With `wait`, the first read is given a moment, so that a restart doesn't change verdicts.
+    The first read is given up to `wait_s`, so that a restart doesn't change verdicts.
     """
     heads = heads or Heads(policies.config)
     stop, tried = threading.Event(), threading.Event()
@@ -143,7 +146,7 @@ def follow_heads(
     thread = threading.Thread(target=follow, name="remand-heads", daemon=True)
     thread.start()
     try:
-        tried.wait(_FIRST_READ_S if wait else 0)
+        tried.wait(wait_s)
         yield
     finally:
         stop.set()
@@ -151,7 +154,23 @@ def follow_heads(
         thread.join(0.3)
 
 
+def follow_named_broker(policies: Policies) -> AbstractContextManager[None]:
+    """For a user's own program, which connects to no broker unless its config names one."""
+    if not policies.config.kafka.get("bootstrap.servers"):
+        return nullcontext()
+    return follow_heads(policies, wait_s=_FIRST_READ_IN_A_PROGRAM_S)
+
+
+def tell_devices_to_erase(config: Config, mark: str) -> None:
+    """Raises NoSuchTopic where there is no heads' topic, and so no way to tell them."""
+    # A broker that creates topics on first use would make this one uncompacted.
+    partitions_of(config, config.topics.heads)
+    Heads(config).publish(Erasure(mark=mark, until=time.time()))
+
+
 def _key(record: HeadRecord) -> str:
+    if isinstance(record, Erasure):
+        return f"erasure/{record.mark}"
     if isinstance(record, LearnedHead):
         return f"head/{record.number % _KEPT_CANDIDATES}/{record.agent}"
     if isinstance(record, Round):

@@ -14,6 +14,7 @@ from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError, Unavailable
 from remand.schemas.times import format_time
 from remand.streams.clients import KafkaUnreachable
+from remand.workers.heads import tell_devices_to_erase
 from remand.workers.store.database import DatabaseUnavailable
 from remand.workers.store.store import AuditStore
 
@@ -53,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
             raise RemandError(f"the erasure is not complete, so run it again: {error}") from error
         print("Would erase" if args.dry_run else "Erased", f"from {store.address}:")
     print(*_counts(config, erased), sep="\n", flush=True)
-    print("\nStill held:", *_remains(config, subject, erased), sep="\n")
+    on_devices = _reach_devices(config, subject, args.dry_run)
+    print("\nStill held:", *_remains(config, subject, erased), on_devices, sep="\n")
     return 0 if erased.records or erased.letter_ids or erased.cache_entries else 1
 
 
@@ -66,6 +68,15 @@ def _counts(config: Config, erased: Erased) -> Iterator[str]:
     yield f"  dead letters   {len(erased.letter_ids):,}"
     if config.redis_url:
         yield f"  Redis entries  {erased.cache_entries:,}"
+
+
+def _reach_devices(config: Config, subject: Subject, dry_run: bool) -> str:
+    try:
+        if not dry_run:
+            tell_devices_to_erase(config, subject.mark)
+    except RemandError as error:
+        return f"  Labels on edge devices, if any: until you run this again, since {error}"
+    return "  Labels on edge devices, if any: until each device is next online"
 
 
 def _remains(config: Config, subject: Subject, erased: Erased) -> Iterator[str]:

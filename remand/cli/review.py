@@ -18,7 +18,7 @@ from remand.schemas.event import Event
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.files import read_events
 from remand.schemas.verdict import Verdict
-from remand.workers.review.reviewer import Reviewer
+from remand.workers.reviewer import Reviewer
 from remand.workers.runtime.logs import start_logging
 
 _ROWS_PER_TABLE = 50

@@ -41,7 +41,7 @@ def run_gateway(config: Config, path: Path | None, listener: socket.socket) -> N
 
     with ExitStack() as parts:
         reviewer = parts.enter_context(Reviewer(path or config, registry=registry))
-        parts.enter_context(follow_heads(reviewer.policies, wait=False))
+        parts.enter_context(follow_heads(reviewer.policies, wait_s=0))
         intake = parts.enter_context(closing(Intake(config)))
         store = parts.enter_context(closing(AuditStore(config)))
         privacy, stopped = Privacy(config), threading.Event()

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import Future
+from contextlib import ExitStack
 from typing import Any, Literal, Self
 
 from msgspec.structs import replace
@@ -23,6 +24,7 @@ from remand.schemas.verdict import Verdict
 from remand.streams.attempt_scope import current_request
 from remand.streams.publisher import Publisher
 from remand.workers.corrector.writes import failed_if_barred
+from remand.workers.heads import follow_named_broker
 from remand.workers.review.masking import mask_verdict
 from remand.workers.review.timed import TimedReviewer
 from remand.workers.runtime.outcomes import outcome_output
@@ -64,6 +66,8 @@ class Gate:
         # Loading a model takes longer than any deadline.
         self._reviewer.warm_up()
         self._publisher = Publisher(self._policies.config) if publish else None
+        self._following = ExitStack()
+        self._following.enter_context(follow_named_broker(self._policies))
 
     def check(self, event: EventLike | None = None, **fields: Any) -> Decision:
         """Review one event, given whole, as fields, or both. `stage="input"` screens a `query`."""
@@ -112,6 +116,7 @@ class Gate:
                 return answer
 
     def close(self) -> None:
+        self._following.close()
         self._reviewer.close()
         if self._publisher:
             self._publisher.close()

@@ -9,6 +9,7 @@ from remand.schemas.config.policy import Policy
 from remand.schemas.config.root import Config
 from remand.workers.review.policies.policies import Policies
 from remand.workers.review.policies.snapshot import ActivePolicy
+from remand.workers.review.scoring.learned import LearnedScorer
 from remand.workers.review.scoring.loading import load_scorer
 
 _LEXICAL = LayaSettings(backend="lexical")
@@ -32,10 +33,13 @@ class WithoutModels(Policies):
     def named(self, agent: str, name: str) -> ActivePolicy:
         policy = self._policies.named(agent, name)
         settings = policy.settings
+        # A learned head's thresholds suit its own risks, and not the lexical scorer's.
+        is_learned = isinstance(policy.scorer, LearnedScorer)
+        laya = (self._policies.configured(agent) if is_learned else policy).settings.laya
         graphs = replace(settings.referee.graphs, parser="none")
         settings = replace(
             settings,
-            laya=replace(_LEXICAL, fail_above=max(_LEXICAL.fail_above, settings.laya.fail_above)),
+            laya=replace(_LEXICAL, fail_above=max(_LEXICAL.fail_above, laya.fail_above)),
             judge_all=False,
             sampling=replace(settings.sampling, rate=0),
             referee=replace(settings.referee, judges=(), truth_source=None, graphs=graphs),
