@@ -1,174 +1,302 @@
-"""What Laya learns from a judge's labels, from shuffled labels, and across devices.
+"""What Laya learns from a judge's labels, across devices, and from shuffled labels.
 
-python -m benchmarks.learning DATA_FOLDER [--set NAME] [--rows N] [--kafka ADDRESS]
+python -m benchmarks.learning DATA_FOLDER [--seed N] [--shuffles N] [--kafka ADDRESS]
 
-The judge is a stand-in that knows the labels, and is called in this process. The lexical scorer
-is used, whose head was not fitted on the default set. The first part runs Laya, the audit store
-and the learner, with heads on Kafka. The others call the learner's functions directly.
+The traffic is the replies in those runs of SGD's development split that use a service which its
+training split lacks, with planted defects. A quarter of the conversations is held out. The default
+model reviews the rest through real Kafka, and the judge is a stand-in that knows the labels.
+
+To save time, far more passes get a spot check than by default, the encoder's readings are kept on
+disk, and an output that several agents or devices hold is scored once.
 """
 
 import argparse
+import gzip
+import json
 import random
 import sys
 import tempfile
 import time
 import uuid
+from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from msgspec.structs import replace
+from prometheus_client import CollectorRegistry
 from scipy.stats import mannwhitneyu
+from sqlalchemy import func, select
 
-from remand.lab.fit.corpus import read_set
+from remand.edge.learning import DeviceLearning
+from remand.lab.fit.corpus import turn_row
+from remand.lab.fit.readings import remembering_encoder
+from remand.lab.turns.runs import read_turns
+from remand.lab.turns.sampling import sample_turns
 from remand.schemas.config.load import parse_config
-from remand.schemas.escalation import Escalation
 from remand.schemas.identity import fraction
-from remand.schemas.learning import Round
 from remand.schemas.verdict import JudgeCall
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.topics import ensure_topics
 from remand.workers.heads import read_heads
-from remand.workers.learner.examples import Example, Table, fit, score
-from remand.workers.learner.federation import make_update, next_round
-from remand.workers.learner.learner import ROUNDS_PER_HEAD, Learner, setting_of
-from remand.workers.learner.trial import compare, propose
-from remand.workers.review.laya import Laya
+from remand.workers.learner.examples import SHIPPED_DEFECT_SHARE, Example, Table, fit, score
+from remand.workers.learner.learner import Agent, Learner
+from remand.workers.learner.trial import figures
+from remand.workers.review.judges.pool import JudgePool
+from remand.workers.review.judges.request import PanelResult
 from remand.workers.review.policies import Policies
+from remand.workers.review.scoring import loading
 from remand.workers.review.scoring.learned import as_vector, base_of, corrected
-from remand.workers.review.verdicts import close_verdict, open_verdict
-from remand.workers.store.store import AuditStore
+from remand.workers.store.store import AuditStore, read_verdict
+from remand.workers.store.tables import verdicts
+from tests.support.pipeline import publish, workers
+from tests.support.wait import wait_until
 
 AGENT = "bot"
-STEP, MOST_LABELS = 250, 2000
-DEVICES, DEVICE_LABELS, SHUFFLES = 8, 100, 40
+DEFECTS = ("new_value", "other_record", "wrong_name", "false_success", "action_not_taken")
+DEFECT_SHARE, HELD_OUT_DEFECTS = 0.08, 350
+LABELS, BATCH, SPOT_CHECKS = 2000, 320, 0.6
+DEVICES, DEVICE_LABELS, INVERTED = 8, 100, (1, 5)
+SHUFFLED_LABELS = 600
+REFRESH_S, PATIENCE_S = 1, 900
 # Naming a judge makes Laya route as it does with one. Nothing calls this address.
 JUDGE = {"kind": "openai", "model": "none", "base_url": "http://127.0.0.1:9/v1", "api_key": "none"}
 
 
-def examples_of(rows, policy):
-    scored = ((score(row.event, policy), row) for row in rows)
-    return [Example(found, row.fails, 1, row.group) for found, row in scored if found]
+def read_traffic(folder, seed):
+    """The traffic, by conversation in a seeded order; the held-out rows; each run's service."""
+
+    def services(name):
+        with gzip.open(folder / f"{name}.jsonl.gz") as lines:
+            return {run["group"]: set(run["services"]) for run in map(json.loads, lines)}
+
+    def with_defects(turns, count):
+        planted = sample_turns(turns, dict.fromkeys(DEFECTS, round(count / len(DEFECTS))))
+        order = sorted(
+            [*turns, *planted], key=lambda t: (fraction(f"order {seed}", t.group), len(t.messages))
+        )
+        return [
+            row._replace(event=replace(row.event, id=f"{row.group}/{n}", agent=AGENT))
+            for n, row in enumerate(map(turn_row, order))
+        ]
+
+    seen, used = set().union(*services("runs_sgd.train").values()), services("runs_sgd.dev")
+    turns = [t for t in read_turns(folder, "runs_sgd.dev") if used[t.group] - seen and not t.calls]
+    traffic = [t for t in turns if fraction(f"held out {seed}", t.group) >= 0.25]
+    held_out = [t for t in turns if fraction(f"held out {seed}", t.group) < 0.25]
+    return (
+        with_defects(traffic, len(traffic) * DEFECT_SHARE / (1 - DEFECT_SHARE)),
+        with_defects(held_out, HELD_OUT_DEFECTS),
+        {group: min(own - seen, default="") for group, own in used.items()},
+    )
 
 
-def judged(escalation, policy, fails):
-    verdict = open_verdict(escalation.event, policy, None)
-    verdict.tier, verdict.verdict = "referee", "FAIL" if fails else "PASS"
-    verdict.judge_calls = [JudgeCall(judge="stand-in", result=verdict.verdict)]
-    if escalation.is_sampled:
-        verdict.sampling = replace(escalation.sampling, status="checked")
-    close_verdict(verdict, escalation.event, policy, time.time())
-    return replace(verdict, event=escalation.event)
+def scoring_once():
+    known = {}
+
+    def scored(event, policy):
+        if event.id not in known:
+            known[event.id] = score(event, policy)
+        return known[event.id]
+
+    return scored
 
 
-def learning_curve(policies, rows, held_out):
-    config, policy, laya = policies.config, policies.configured(AGENT), Laya(policies)
-    base = base_of(policy.settings.laya, policy.scorer)
-    shipped = setting_of(policy, base, [])
-    print(f"On {len(held_out.fails)} held-out outputs, spot checks apart")
-    print(f"{'labels':>7}{'missed':>9}{'false alarms':>14}{'judge calls':>13}  head")
+def table_of(rows, policy, scored=score):
+    found = ((scored(row.event, policy), row) for row in rows)
+    return Table.of([Example(own, row.fails, group=row.group) for own, row in found if own])
 
-    def show(labels):
+
+def weighted(table, defect_share):
+    own = table.fails.mean()
+    return table._replace(
+        weights=np.where(table.fails, defect_share / own, (1 - defect_share) / (1 - own))
+    )
+
+
+def await_stored(store, count):
+    def stored():
+        with store.transaction() as connection:
+            return connection.scalar(select(func.count()).select_from(verdicts))
+
+    wait_until(lambda: stored() >= count, PATIENCE_S, interval_s=0.5)
+
+
+def learning_curve(config, store, agent, traffic, held_out):
+    defective, asked = {row.event.id: row.fails for row in traffic}, Counter()
+
+    async def ask(self, settings, request):
+        asked["spot checks" if request.spot_check else "in doubt"] += 1
+        fails = defective[request.event.id]
+        outcome = "FAIL" if fails else "PASS"
+        calls = [JudgeCall(judge="stand-in", result=outcome)]
+        return PanelResult(verdict=outcome, reason="stand_in", risk=float(fails), calls=calls)
+
+    def show(sent_on=""):
         promoted = read_heads(config).choice(AGENT).heads
-        policies.adopt({AGENT: promoted[-1]} if promoted else {})
-        now = compare(held_out, shipped, setting_of(policy, base, promoted)).trial.after
+        now = figures(held_out, agent.setting(promoted))
         name = promoted[-1].version if promoted else "shipped"
-        print(f"{labels:7}{now.missed:9.1%}{now.false_alarms:14.1%}{now.judge_calls:13.1%}  {name}")
+        shares = f"{now.missed:9.1%}{now.false_alarms:14.2%}{now.judge_calls:13.1%}"
+        print(f"{asked.total():7}{shares}  {name:10}{sent_on}", flush=True)
         return now
 
-    first = last = show(0)
-    labels, waiting = 0, []
-    with closing(AuditStore(config)) as store:
-        learner = Learner(policies, store)
-        for number, row in enumerate(rows, 1):
-            outcome = laya.review(replace(row.event, id=str(number), agent=AGENT))
-            if isinstance(outcome, Escalation) and (
-                outcome.laya.reason == "uncertain" or outcome.is_sampled
-            ):
-                waiting.append(judged(outcome, policy, row.fails))
-            if len(waiting) == STEP or (waiting and number == len(rows)):
-                store.add(waiting)
-                labels, waiting = labels + len(waiting), []
-                assert learner.run_once()
-                last = show(labels)
-            if labels >= MOST_LABELS:
-                break
-    is_safe = last.missed <= first.missed and last.false_alarms <= first.false_alarms
-    return is_safe and last.judge_calls <= 2 / 3 * first.judge_calls
+    print(
+        f"On {(~held_out.fails).sum()} sound and {held_out.fails.sum()} defective held-out replies,"
+        f" weighted to {DEFECT_SHARE:.0%} defects. Spot checks are not counted as judge calls.\n"
+        f"{'labels':>7}{'missed':>9}{'false alarms':>14}{'judge calls':>13}  {'head':10}"
+        "judge calls in the batch before"
+    )
+    learner, sent = Learner(Policies(config), store), 0
+    first = last = show()
+    with mock.patch.object(JudgePool, "ask", ask), workers(config, "laya", "referee", "audit"):
+        while asked.total() < LABELS and sent < len(traffic):
+            batch, before = traffic[sent : sent + BATCH], asked["in doubt"]
+            publish(config, *(row.event for row in batch))
+            await_stored(store, sent := sent + len(batch))
+            assert learner.run_once()
+            last = show(f"{(asked['in doubt'] - before) / len(batch):.1%}")
+            time.sleep(REFRESH_S)
+    saved = 1 - last.judge_calls / first.judge_calls
+    print(f"After {sent} outputs, judge calls have fallen by {saved:.0%}")
+    return (
+        saved >= 1 / 3 and last.missed <= first.missed and last.false_alarms <= first.false_alarms
+    )
 
 
-def shuffled_labels(examples, shipped):
-    offered = 0
-    for seed in range(SHUFFLES):
-        labels = random.Random(seed).sample([each.fails for each in examples], len(examples))
-        shuffled = [e._replace(fails=fails) for e, fails in zip(examples, labels, strict=True)]
-        offered += propose(shuffled, shipped, shipped)[1].objection is None
-    print(f"With {len(examples)} shuffled labels, {offered} of {SHUFFLES} runs offer a head")
-    return offered <= 0.05 * SHUFFLES
+def federate(settings, fleets):
+    """Each fleet's head, once its devices and the learner have run their rounds on Kafka."""
+    config = parse_config(settings)
+    ensure_topics(config, names=config.topics.learning)
+    with ExitStack() as stack:
+        learner = Learner(Policies(config), stack.enter_context(closing(AuditStore(config))))
+        for n in range(DEVICES):
+            folder = config.data_path / f"device-{n}"
+            (folder / "edge").mkdir(parents=True)
+            own = settings | {"data_dir": str(folder), "edge": {"keep_text_on_device": True}}
+            device = DeviceLearning(Policies(parse_config(own)), folder.name)
+            for name, devices in fleets.items():
+                for row in devices[n]:
+                    device.add_label(replace(row.event, agent=name), row.fails)
+            stack.enter_context(device.follow())
+
+        def offered():
+            assert learner.run_once()
+            found = list(map(read_heads(config).of, fleets))
+            return all(found) and [as_vector(heads[-1].weights) for heads in found]
+
+        return wait_until(offered, PATIENCE_S, interval_s=REFRESH_S / 2)
 
 
-def federated(devices):
-    state = Round(agent=AGENT, base="")
-    for _ in range(ROUNDS_PER_HEAD):
-        state = next_round(state, [make_update(own, state, "") for own in devices])
-    return as_vector(state.weights)
+def across_devices(settings, agent, traffic, held_out, seed):
+    """`traffic` is in the order of its services, so that each device has its own."""
 
-
-def across_devices(examples, held_out):
     def measure(vector):
         risks, fails = corrected(held_out.inputs, vector).clip(1e-4, 1 - 1e-4), held_out.fails
-        auc = mannwhitneyu(risks[fails], risks[~fails]).statistic / fails.sum() / (~fails).sum()
-        return np.array([-np.log(np.where(fails, risks, 1 - risks)).mean(), auc])
+        loss = np.average(-np.log(np.where(fails, risks, 1 - risks)), weights=held_out.weights)
+        wins = mannwhitneyu(risks[fails], risks[~fails]).statistic
+        return np.array([loss, wins / fails.sum() / (~fails).sum()])
 
-    devices = [examples[n * DEVICE_LABELS :][:DEVICE_LABELS] for n in range(DEVICES)]
+    def fitted(rows):
+        return measure(fit(table_of(rows, agent.policy, scored)))
+
+    chance, size, scored = random.Random(seed), len(traffic) // DEVICES, scoring_once()
+    devices = [chance.sample(traffic[n * size :][:size], DEVICE_LABELS) for n in range(DEVICES)]
     inverted = [
-        [each._replace(fails=each.fails != (n in (1, 5))) for each in own]
+        [row._replace(fails=row.fails != (n in INVERTED)) for row in own]
         for n, own in enumerate(devices)
     ]
+    with mock.patch("remand.edge.learning.score", scored):
+        heads = federate(settings, {"honest": devices, "inverted": inverted})
     results = {
         "shipped": measure(as_vector({})),
-        "a device's own, on average": np.mean([measure(fit(Table.of(d))) for d in devices], 0),
-        "pooled labels": measure(fit(Table.of(examples))),
-        "federated": measure(federated(devices)),
-        "federated, two inverted": measure(federated(inverted)),
+        "a device's own, on average": np.mean([fitted(own) for own in devices], 0),
+        "pooled labels": fitted([row for own in devices for row in own]),
+        "federated": measure(heads[0]),
+        "federated, two inverted": measure(heads[1]),
     }
+    print(f"{DEVICES} devices. Defects are weighted as the shipped model expects them.")
     for name, (loss, auc) in results.items():
         print(f"  {name:28} log loss {loss:.3f}   AUC {auc:.3f}")
     shipped, own, pooled, together, poisoned = (loss for loss, _ in results.values())
     share = (shipped - together) / (shipped - pooled)
-    print(f"Federating gets {share:.0%} of the gain of pooling")
+    print(f"Federating gets {share:.0%} of the gain of pooling", flush=True)
     return together < min(shipped, own) and share >= 0.8 and poisoned <= shipped
+
+
+def shuffled_labels(config, judged, runs):
+    """Each run is an agent with the same judged outputs, and the judge's words in a new order."""
+    registry = CollectorRegistry()
+    ensure_topics(config, names=config.topics.learning)
+    with closing(AuditStore(config)) as store:
+        with workers(config, "audit"):
+            for run in range(runs):
+                words = random.Random(run).sample(judged, len(judged))
+                copies = (
+                    replace(
+                        own,
+                        agent=f"shuffled-{run}",
+                        verdict_id=f"{run}-{own.verdict_id}",
+                        verdict=other.verdict,
+                        judge_calls=other.judge_calls,
+                    )
+                    for own, other in zip(judged, words, strict=True)
+                )
+                publish(config, *copies, topic=config.topics.verdicts)
+            await_stored(store, runs * len(judged))
+        assert Learner(Policies(config), store, registry).run_once()
+    refused = registry.get_sample_value("remand_learner_results_total", {"result": "refused"})
+    offered = len(read_heads(config).agents())
+    print(f"Of {runs} runs with {len(judged)} shuffled labels, {offered} offer a head,", end=" ")
+    print(f"and {refused:.0f} test one and refuse it")
+    return refused >= 0.95 * runs
+
+
+def judged_verdicts(store, traffic):
+    events, v = {row.event.id: row.event for row in traffic}, verdicts.c
+    bodies = select(v.body).where(v.basis == "judge").order_by(v.at).limit(SHUFFLED_LABELS)
+    with store.transaction() as connection:
+        found = map(read_verdict, connection.scalars(bodies))
+        return [replace(own, event=own.event or events[own.event_id]) for own in found]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--set", default="factcheckgpt")
-    parser.add_argument("--rows", type=int, help="use only this many of its rows")
+    parser.add_argument("--seed", type=int, default=0, help="chooses what is held out")
+    parser.add_argument("--shuffles", type=int, default=20)
     parser.add_argument("--kafka", help="a broker that is running, in place of a local one")
     args = parser.parse_args()
-    rows = sorted(read_set(args.data, args.set), key=lambda row: fraction("order", row.group))
-    rows = rows[: args.rows]
-    traffic = [row for row in rows if fraction("held out", row.group) >= 0.25]
-    rest = [row for row in rows if fraction("held out", row.group) < 0.25][:1000]
+    traffic, rest, service_of = read_traffic(args.data, args.seed)
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         address = args.kafka or stack.enter_context(LocalKafka(folder / "kafka")).address
-        laya = {"rules": [], "laya": {"backend": "lexical"}, "referee": {"judges": [JUDGE]}}
-        settings = {"kafka": {"bootstrap.servers": address}, "data_dir": str(folder)}
-        settings |= {"topic_prefix": f"b{uuid.uuid4().hex[:8]}", "policy": laya}
-        config = parse_config(settings | {"learning": {"auto_promote": True}})
+        stack.enter_context(mock.patch.object(loading, "load_encoder", remembering_encoder))
+        stack.enter_context(mock.patch("remand.workers.learner.learner.score", scoring_once()))
+
+        def new_settings():
+            name = f"b{uuid.uuid4().hex[:8]}"
+            return {
+                "kafka": {"bootstrap.servers": address},
+                "topic_prefix": name,
+                "data_dir": str(folder / name),
+                "cache": {"enabled": False},
+                "policy": {"sampling": {"rate": SPOT_CHECKS}, "referee": {"judges": [JUDGE]}},
+                "learning": {"auto_promote": True, "min_devices": DEVICES, "refresh_s": REFRESH_S},
+            }
+
+        config = parse_config(new_settings())
         ensure_topics(config, names=config.topics.learning)
-        policies = Policies(config)
-        policy = policies.configured(AGENT)
-        held_out = Table.of(examples_of(rest, policy))
-        met = [learning_curve(policies, traffic, held_out)]
-    # In the order of their tasks and sizes, so that each device has traffic of its own kind.
-    some = traffic[: DEVICES * DEVICE_LABELS]
-    some.sort(key=lambda row: (row.event.agent, sum(len(s.text) for s in row.event.sources)))
-    examples = examples_of(some, policy)
-    met.append(across_devices(examples, held_out))
-    met.append(shuffled_labels(examples, setting_of(policy, "", [])))
+        policy = Policies(config).configured(AGENT)
+        agent = Agent(AGENT, policy, base_of(policy.settings.laya, policy.scorer))
+        held_out = table_of(rest, policy)
+        with closing(AuditStore(config)) as store:
+            met = [learning_curve(config, store, agent, traffic, weighted(held_out, DEFECT_SHARE))]
+            judged = judged_verdicts(store, traffic)
+        by_service = sorted(traffic, key=lambda row: service_of[row.group])
+        held_out = weighted(held_out, SHIPPED_DEFECT_SHARE)
+        met.append(across_devices(new_settings(), agent, by_service, held_out, args.seed))
+        met.append(shuffled_labels(parse_config(new_settings()), judged, args.shuffles))
     return 0 if all(met) else 1
 
 

@@ -81,8 +81,9 @@ class DeviceLearning:
             # A broker that creates topics on first use would make this one uncompacted.
             partitions_of(self._config, topic := self._config.topics.head_updates)
             if len(examples := self._examples(agent, start.base)) >= LEAST_LABELS:
-                update = msgspec.json.encode(make_update(examples, start, self._device))
-                send(self._config, [Output(topic, f"{self._device}/{agent}".encode(), update)])
+                update = make_update(examples, start, self._device, bool(policy.settings.laya.head))
+                key = f"{self._device}/{agent}".encode()
+                send(self._config, [Output(topic, key, msgspec.json.encode(update))])
                 self._sent[agent] = start.base, start.number
 
     def _after_read(self) -> None:

@@ -1,17 +1,21 @@
 """Federated rounds between devices and the learner, on Kafka."""
 
 import re
+import signal
+import subprocess
+import sys
 from contextlib import closing
 
 import httpx2
 import msgspec
-import pytest
+from msgspec.structs import replace
 from prometheus_client import CollectorRegistry
 
+from remand.cli import main
 from remand.edge.device import Device
 from remand.edge.learning import DeviceLearning
 from remand.schemas.config.load import parse_config
-from remand.schemas.learning import LearnedHead, Round
+from remand.schemas.learning import Round
 from remand.server.base import base_app
 from remand.server.device_labels import labels_router
 from remand.streams.scan import scan
@@ -21,22 +25,37 @@ from remand.workers.learner.learner import ROUNDS_PER_HEAD, Learner
 from remand.workers.review.policies import Policies
 from remand.workers.review.scoring.learned import INPUTS
 from remand.workers.store.store import AuditStore
+from tests.support import audit
 from tests.support.learning import LEXICAL, answer, strict_head
 from tests.support.wait import free_port, wait_until
 
+KILLED_BEFORE_PUBLISHING = """
+import os, signal, sys
+from remand.cli import main
+from remand.workers.heads import Heads
 
-class Killed(BaseException):
-    pass
+def publish(self, record, publish=Heads.publish):
+    if type(record).__name__ == sys.argv[1]:
+        os.kill(os.getpid(), signal.SIGKILL)
+    publish(self, record)
+
+Heads.publish = publish
+main(["worker", "learner", "--config", sys.argv[2]])
+"""
 
 
-def configure(folder, **settings):
+def settings_of(folder, **settings):
     (folder / "edge").mkdir(parents=True, exist_ok=True)
     policy = LEXICAL | {"referee": {"graphs": {"parser": "none"}}}
     own = {"data_dir": str(folder), "edge": {"keep_text_on_device": True}, "policy": policy}
-    return parse_config(own | {"learning": {"min_devices": 3, "refresh_s": 0.3}} | settings)
+    return own | {"learning": {"min_devices": 3, "refresh_s": 0.3}} | settings
 
 
-def test_rounds_wait_for_enough_devices_and_carry_no_words(tmp_path, kafka_settings, monkeypatch):
+def configure(folder, **settings):
+    return parse_config(settings_of(folder, **settings))
+
+
+def test_rounds_wait_for_devices_outlive_a_kill_and_carry_no_words(tmp_path, kafka_settings):
     config = configure(tmp_path, **kafka_settings)
     ensure_topics(config, names=config.topics.learning)
     policies, heads = Policies(config), Heads(config)
@@ -65,23 +84,20 @@ def test_rounds_wait_for_enough_devices_and_carry_no_words(tmp_path, kafka_setti
         assert read_heads(config).round("bot", base).number == last
 
         join(devices[0], 4)
-        publish = Heads.publish
-
-        def die_before_the_round(self, record):
-            if not isinstance(record, LearnedHead):
-                raise Killed
-            publish(self, record)
-
-        with monkeypatch.context() as patch, pytest.raises(Killed):
-            patch.setattr(Heads, "publish", die_before_the_round)
-            Learner(policies, store).run_once()
-        (head,) = read_heads(config).of("bot")
+        path = tmp_path / "remand.yaml"
+        path.write_bytes(msgspec.json.encode(settings_of(tmp_path, **kafka_settings)))
+        for kind, offered in (("LearnedHead", 0), ("Round", 1)):
+            command = [sys.executable, "-c", KILLED_BEFORE_PUBLISHING, kind, path]
+            assert subprocess.run(command, timeout=120).returncode == -signal.SIGKILL
+            left = read_heads(config)
+            assert (len(left.of("bot")), left.round("bot", base).number) == (offered, last)
+        (head,) = left.of("bot")
         assert Learner(policies, store).run_once()
 
     heads.refresh()
     result = heads.round("bot", base)
     assert (result.number, result.weights) == (ROUNDS_PER_HEAD, head.weights)
-    assert heads.of("bot") == [head] and head.weights["bias"] > 0
+    assert heads.of("bot") == [head] and head.weights["claims"] > 0
     assert (head.source, head.trial, heads.in_force()) == ("devices", None, {})
     words = set(re.findall(r"[a-z]{4,}", answer(0, wordy=True).output.lower()))
     for record in sent():
@@ -124,3 +140,39 @@ async def test_the_local_api_keeps_labels_from_those_who_may_rule(tmp_path):
     assert "evidence" in (await post({"output": "Hello."})).json()["detail"]
     counts = [(await post(answer(n, True))).json()["labels"] for n in (0, 0, 1)]
     assert counts == [1, 1, 2]
+
+
+def test_an_erasure_reaches_a_device_when_it_is_next_online(tmp_path, kafka_settings, capsys):
+    path, config = audit.write_config(tmp_path, **kafka_settings)
+    ensure_topics(config, names=config.topics.learning)
+    device = DeviceLearning(Policies(configure(tmp_path / "board", **kafka_settings)), "board")
+    people = {
+        "ann": {"conversation_id": "chat-ann"},
+        "bob": {"metadata": {"user": {"name": "bob"}}},
+        "cat": {"conversation_id": "chat-cat"},
+        "dan": {"conversation_id": "chat-dan"},
+    }
+
+    def label(n, name):
+        device.add_label(replace(answer(n, True), query=f"I am {name}.", **people[name]), True)
+
+    def held():
+        stored = (tmp_path / "board" / "edge" / "learning.db").read_bytes()
+        return {name for name in people if f"I am {name}.".encode() in stored}
+
+    for n, name in enumerate(["ann", "bob", "cat"]):
+        label(n, name)
+    for words in (
+        "--conversation chat-cat --dry-run",
+        "--conversation chat-cat --agent another",
+        "--conversation chat-dan",
+        "--conversation chat-ann",
+        "--metadata user.name=bob --agent bot",
+    ):
+        main(["erase", *words.split(), "--config", path])
+    assert "until each device is next online" in capsys.readouterr().out
+    label(3, "dan")
+    assert held() == set(people)
+    with device.follow():
+        wait_until(lambda: held() == {"cat", "dan"})
+    assert not any(b"chat-" in r.key + r.value for r in scan(config, config.topics.heads))

@@ -25,7 +25,7 @@ def strict_head(policies, **fields):
     return LearnedHead(**{**defaults, "pass_below": 0.3, "fail_above": 0.6, **fields})
 
 
-def rows(count, seed=0, shift=0.0):
+def rows(count, seed=0, shift=0.0, has_judge=False):
     """The label follows an input to which the configured scorer gives no weight."""
     chance = np.random.default_rng(seed)
     inputs = np.zeros((count, len(INPUTS)), np.float32)
@@ -33,4 +33,4 @@ def rows(count, seed=0, shift=0.0):
     inputs[:, 1] = 1
     fails = 3 * inputs[:, 2] + inputs[:, 0] + chance.logistic(size=count) > 1
     pairs = zip(inputs, fails.tolist(), strict=True)
-    return [Example(Scored(row, True, False, False), label) for row, label in pairs]
+    return [Example(Scored(row, True, True, False, has_judge), label) for row, label in pairs]

@@ -5,21 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 
 from remand.schemas.learning import HeadUpdate, Round
-from remand.workers.learner.examples import HOLD, Example, Table, fit
+from remand.workers.learner.examples import HOLD, SHIPPED_DEFECT_SHARE, Example, Table, fit
 from remand.workers.review.scoring.head import Matrix
 from remand.workers.review.scoring.learned import as_vector, as_weights
 
 # An update from fewer labels says little of the traffic, and much about each label.
 LEAST_LABELS = 20
-MAX_CHANGE = 0.5
+MAX_CHANGE = 1.0
 # A device's share of the pull towards zero, and its pull towards the round's weights.
 _SHARED_HOLD, _ROUND_HOLD = HOLD / 8, 4.0
-_OUTLYING = 1.5
+# A change is left out beyond this many times the usual distance from the median change.
+_OUTLYING = 3
 
 
-def make_update(examples: Sequence[Example], start: Round, device: str) -> HeadUpdate:
+def make_update(
+    examples: Sequence[Example], start: Round, device: str, is_calibrated: bool = False
+) -> HeadUpdate:
+    """The head may be used with the configured thresholds, so it keeps to the scorer's scale.
+
+    That of a scorer that `is_calibrated` is the agent's own share of defects.
+    """
+    share = None if is_calibrated else SHIPPED_DEFECT_SHARE
     vector, hold = as_vector(start.weights), _SHARED_HOLD + _ROUND_HOLD
-    change = fit(Table.of(examples), hold, vector * _ROUND_HOLD / hold) - vector
+    change = fit(Table.of(examples), hold, vector * _ROUND_HOLD / hold, share) - vector
     return HeadUpdate(
         agent=start.agent,
         device=device,
@@ -38,6 +46,7 @@ def next_round(start: Round, updates: Sequence[HeadUpdate]) -> Round:
     is_kept = distances <= _OUTLYING * np.median(distances)
     shares = np.minimum(counts, np.median(counts)) * is_kept
     vector = as_vector(start.weights) + np.average(changes, axis=0, weights=shares)
+    # A higher risk from the scorer must never lower the head's.
     vector[0] = max(vector[0], -1)
     weights = as_weights(vector)
     return Round(agent=start.agent, base=start.base, number=start.number + 1, weights=weights)

@@ -53,9 +53,10 @@ class Labels:
             return list(connection.execute(rows.limit(MAX_LABELS)))[::-1]
 
     def examples(
-        self, agent: str, rows: list[Any], base: str, score: Callable[[Event], Scored | None]
+        self, agent: str, base: str, score: Callable[[Event], Scored | None]
     ) -> list[Example]:
         """A person outranks the judge. What Laya or a local check decided is never a label."""
+        rows = self.newest(agent)
         read = self._read_all(agent, rows, base, score)
         usable: dict[str, tuple[Any, Scored, str]] = {}
         # A person's label comes first, should the same content have been ruled on twice.

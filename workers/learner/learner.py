@@ -3,8 +3,8 @@
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter
 
@@ -19,7 +19,8 @@ from remand.workers.heads import Heads
 from remand.workers.learner.examples import Example, Scored, Table, score
 from remand.workers.learner.federation import LEAST_LABELS, next_round
 from remand.workers.learner.labels import Labels
-from remand.workers.learner.trial import Setting, compare, is_enough, propose
+from remand.workers.learner.thresholds import Setting
+from remand.workers.learner.trial import is_worse, propose
 from remand.workers.review.policies import ActivePolicy, Policies
 from remand.workers.review.scoring.learned import as_vector, as_weights, base_of
 from remand.workers.store.store import AuditStore
@@ -28,6 +29,21 @@ log = logging.getLogger(__name__)
 
 ROUNDS_PER_HEAD = 10
 _RESULTS = ("offered", "refused", "too_few", "promoted", "rolled_back", "round", "error")
+
+
+class Agent(NamedTuple):
+    """`policy` is its configured one, whose scorer `base` identifies."""
+
+    name: str
+    policy: ActivePolicy
+    base: str
+
+    def setting(self, promoted: Sequence[LearnedHead] = ()) -> Setting:
+        """That of the last head, if it fits the scorer, or else the configured one."""
+        if promoted and (head := promoted[-1]).base == self.base:
+            return Setting(as_vector(head.weights), head.pass_below, head.fail_above)
+        laya = self.policy.settings.laya
+        return Setting(as_vector({}), laya.pass_below, laya.fail_above)
 
 
 class Learner:
@@ -56,16 +72,16 @@ class Learner:
         """Whether it went well for every agent. One agent's fault doesn't stop the others."""
         self._heads.refresh()
         updates, went_well = self._read_updates(), True
-        for agent in sorted({*self._labels.agents(), *updates}):
-            policy = self._policies.configured(agent)
+        for name in sorted({*self._labels.agents(), *updates}):
+            policy = self._policies.configured(name)
             if policy.scorer is None:
                 continue
             try:
-                base = base_of(policy.settings.laya, policy.scorer)
-                self._average(agent, policy, base, updates.get(agent, {}))
-                self._refit(agent, policy, base)
+                agent = Agent(name, policy, base_of(policy.settings.laya, policy.scorer))
+                self._average(agent, updates.get(name, {}))
+                self._refit(agent)
             except Exception:
-                log.exception("can't learn for agent %s", agent)
+                log.exception("can't learn for agent %s", name)
                 self._results.labels("error").inc()
                 went_well = False
         return went_well
@@ -80,99 +96,89 @@ class Learner:
                 log.warning("%s@%d is skipped: %s", record.topic, record.offset, error.cause)
         return updates
 
-    def _average(
-        self, agent: str, policy: ActivePolicy, base: str, by_device: dict[str, HeadUpdate]
-    ) -> None:
-        start = self._heads.round(agent, base)
+    def _average(self, agent: Agent, by_device: dict[str, HeadUpdate]) -> None:
+        start = self._heads.round(agent.name, agent.base)
         updates = [
             update
             for update in by_device.values()
-            if (update.base, update.round) == (base, start.number) and update.labels >= LEAST_LABELS
+            if (update.base, update.round) == (start.base, start.number)
+            and update.labels >= LEAST_LABELS
         ]
         if len(updates) < self._config.learning.min_devices:
             return
         result = next_round(start, updates)
         # The head goes first: a learner that dies in between then only repeats the round.
-        if result.number % ROUNDS_PER_HEAD == 0:
-            self._offer_average(result, policy, sum(update.labels for update in updates))
+        if result.number % ROUNDS_PER_HEAD == 0 and not self._try(
+            agent, self._examples(agent), result
+        ):
+            untested = agent.setting()._replace(vector=as_vector(result.weights))
+            self._offer(agent, untested, "devices", sum(update.labels for update in updates))
         self._heads.publish(result)
         self._note(agent, "round", f"round {result.number} had {len(updates)} devices")
 
-    def _offer_average(self, result: Round, policy: ActivePolicy, labels: int) -> None:
-        agent, base, vector = result.agent, result.base, as_vector(result.weights)
-        examples = self._examples(agent, policy, base)
-        if not self._try(agent, policy, base, examples, result):
-            untested = setting_of(policy, base, [])._replace(vector=vector)
-            self._offer(agent, base, untested, "devices", labels)
-
-    def _refit(self, agent: str, policy: ActivePolicy, base: str) -> None:
-        times = [row.labelled_at for row in self._labels.newest(agent)]
-        offered = (head.labels_until for head in self._heads.of(agent) if head.base == base)
-        since_s = max([self._tried_until.get((agent, base), 0.0), *offered])
+    def _refit(self, agent: Agent) -> None:
+        times = [row.labelled_at for row in self._labels.newest(agent.name)]
+        offered = (h.labels_until for h in self._heads.of(agent.name) if h.base == agent.base)
+        since_s = max([self._tried_until.get((agent.name, agent.base), 0.0), *offered])
         if sum(at > since_s for at in times) < self._config.learning.min_labels:
             return
-        examples = self._examples(agent, policy, base)
-        # Scoring is slow, and a person may have promoted a head meanwhile.
-        self._heads.refresh()
-        if not self._roll_back(agent, policy, base, examples) and not self._try(
-            agent, policy, base, examples, until_s=max(times)
+        examples = self._examples(agent)
+        if not self._roll_back(agent, examples) and not self._try(
+            agent, examples, until_s=max(times)
         ):
             self._note(agent, "too_few", f"{len(examples)} labels hold too few of PASS or FAIL")
-        self._tried_until[agent, base] = max(times)
+        self._tried_until[agent.name, agent.base] = max(times)
 
-    def _examples(self, agent: str, policy: ActivePolicy, base: str) -> list[Example]:
+    def _examples(self, agent: Agent) -> list[Example]:
         def scored(event: Event) -> Scored | None:
             self._progress()
-            return score(event, policy)
+            return score(event, agent.policy)
 
-        return self._labels.examples(agent, self._labels.newest(agent), base, scored)
+        examples = self._labels.examples(agent.name, agent.base, scored)
+        # Scoring is slow, and a person may have promoted a head meanwhile.
+        self._heads.refresh()
+        return examples
 
-    def _roll_back(
-        self, agent: str, policy: ActivePolicy, base: str, examples: list[Example]
-    ) -> bool:
+    def _roll_back(self, agent: Agent, examples: list[Example]) -> bool:
         """Undo an automatic promotion that the labels since then speak against."""
-        choice = self._heads.choice(agent)
+        choice = self._heads.choice(agent.name)
         if not choice.automatic or not self._config.learning.auto_promote:
             return False
         promoted_s = parse_time(choice.timestamp)
         later = [example for example in examples if example.at > promoted_s]
-        pair = (setting_of(policy, base, heads) for heads in (choice.heads[:-1], choice.heads))
-        if not is_enough(later) or not compare(Table.of(later), *pair).is_worse:
+        present, earlier = agent.setting(choice.heads), agent.setting(choice.heads[:-1])
+        if not later or not is_worse(Table.of(later), present, than=earlier):
             return False
-        self._heads.roll_back(agent, "the learner")
+        self._heads.roll_back(agent.name, "the learner")
         self._note(agent, "rolled_back", f"{choice.heads[-1].version} did worse than the last")
         return True
 
     def _try(
         self,
-        agent: str,
-        policy: ActivePolicy,
-        base: str,
+        agent: Agent,
         examples: list[Example],
         average: Round | None = None,
         until_s: float = 0.0,
     ) -> bool:
         """Test a new head, or the devices' `average`. False if the labels are too few for that."""
-        present = setting_of(policy, base, self._heads.choice(agent).heads)
+        present = agent.setting(self._heads.choice(agent.name).heads)
         vector = as_vector(average.weights) if average else None
-        if not (found := propose(examples, setting_of(policy, base, []), present, vector)):
+        if not (candidate := propose(examples, agent.setting(), present, vector)):
             return False
-        setting, (trial, objection, _) = found
+        setting, trial, objection = candidate
         if objection:
             self._note(agent, "refused", f"a new head is not offered, since {objection}")
             return True
         source: Literal["server", "devices"] = "devices" if average else "server"
-        fitted_on = len(examples) - trial.labels
-        version = self._offer(agent, base, setting, source, fitted_on, until_s, trial)
+        version = self._offer(agent, setting, source, len(examples) - trial.labels, until_s, trial)
         if version and self._config.learning.auto_promote:
-            self._heads.promote(agent, version, "the learner", automatic=True)
+            self._heads.promote(agent.name, version, "the learner", automatic=True)
             self._note(agent, "promoted", f"{version} is in force")
         return True
 
     def _offer(
         self,
-        agent: str,
-        base: str,
+        agent: Agent,
         setting: Setting,
         source: Literal["server", "devices"],
         labels: int,
@@ -180,15 +186,16 @@ class Learner:
         trial: Trial | None = None,
     ) -> str | None:
         """The head's version, or None if it has been offered before."""
-        weights, earlier = as_weights(setting.vector), self._heads.of(agent)
-        version = digest(agent, base, weights, setting.pass_below, setting.fail_above)[:8]
+        weights, earlier = as_weights(setting.vector), self._heads.of(agent.name)
+        thresholds = setting.pass_below, setting.fail_above
+        version = digest(agent.name, agent.base, weights, *thresholds)[:8]
         if any(head.version == version for head in earlier):
             return None
         head = LearnedHead(
-            agent=agent,
+            agent=agent.name,
             number=earlier[0].number + 1 if earlier else 1,
             version=version,
-            base=base,
+            base=agent.base,
             source=source,
             weights=weights,
             pass_below=setting.pass_below,
@@ -202,14 +209,6 @@ class Learner:
         self._note(agent, "offered", f"{version} is a candidate")
         return version
 
-    def _note(self, agent: str, result: str, message: str) -> None:
+    def _note(self, agent: Agent, result: str, message: str) -> None:
         self._results.labels(result).inc()
-        log.info("agent %s: %s", agent, message)
-
-
-def setting_of(policy: ActivePolicy, base: str, promoted: list[LearnedHead]) -> Setting:
-    """That of the last head, if it fits the scorer, or else the configured one."""
-    if promoted and (head := promoted[-1]).base == base:
-        return Setting(as_vector(head.weights), head.pass_below, head.fail_above)
-    laya = policy.settings.laya
-    return Setting(as_vector({}), laya.pass_below, laya.fail_above)
+        log.info("agent %s: %s", agent.name, message)

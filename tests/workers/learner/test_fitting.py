@@ -2,17 +2,19 @@ import random
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from remand.schemas.config.load import parse_config
 from remand.schemas.event import Source
-from remand.schemas.learning import Round
+from remand.schemas.learning import Figures, Round
 from remand.workers.learner.examples import Example, Table, fit, score
 from remand.workers.learner.federation import MAX_CHANGE, make_update, next_round
 from remand.workers.learner.learner import ROUNDS_PER_HEAD
-from remand.workers.learner.trial import Setting, propose
+from remand.workers.learner.thresholds import Setting
+from remand.workers.learner.trial import figures, is_worse, propose
 from remand.workers.review.document.document import Document
 from remand.workers.review.policies import Policies
+from remand.workers.review.policies.without_models import WithoutModels
 from remand.workers.review.scoring.assessment import Assessment
 from remand.workers.review.scoring.features import LEXICAL as FEATURES
 from remand.workers.review.scoring.learned import LearnedScorer, as_vector, corrected
@@ -22,22 +24,66 @@ CONFIGURED = Setting(as_vector({}), 0.25, 0.55)
 START = Round(agent="bot", base="b")
 
 
-def test_a_better_head_is_offered_unless_it_misses_more_of_the_newer_labels():
-    tried = [propose(rows(600, seed), CONFIGURED, CONFIGURED)[1] for seed in range(5)]
-    assert sum(each.objection is None for each in tried) >= 3
-    for trial, objection, _ in tried:
-        assert trial.labels == 180 and trial.after.judge_calls < trial.before.judge_calls
-        assert objection is None or trial.after.missed > trial.before.missed
+@pytest.mark.parametrize("has_judge", [False, True])
+def test_a_better_head_saves_judge_calls_and_errs_no_more(has_judge):
+    held_out = Table.of(rows(4000, seed=99, has_judge=has_judge))
+    before = figures(held_out, CONFIGURED)
+    tried = [propose(rows(2000, s, has_judge=has_judge), CONFIGURED, CONFIGURED) for s in range(4)]
+    assert {(each.objection, each.trial.labels) for each in tried} == {(None, 400)}
+    after = Figures(*np.mean([astuple(figures(held_out, each.setting)) for each in tried], axis=0))
+    assert after.judge_calls < 2 / 3 * before.judge_calls
+    assert after.missed <= before.missed and after.false_alarms <= before.false_alarms
+
+
+def test_a_head_that_passes_too_much_gives_way_to_one_that_asks_the_judge_more():
+    examples = rows(2000, has_judge=True)
+    lenient = propose(examples, CONFIGURED, CONFIGURED).setting._replace(
+        pass_below=0.8, fail_above=1
+    )
+    _, trial, objection = propose(examples, CONFIGURED, lenient)
+    assert objection is None and trial.after.judge_calls > trial.before.judge_calls
 
 
 def test_what_held_only_for_the_older_labels_is_refused():
-    newer = [each._replace(fails=not each.fails) for each in rows(180, seed=1)]
-    assert propose(rows(420) + newer, CONFIGURED, CONFIGURED)[1].objection
+    newer = [each._replace(fails=not each.fails) for each in rows(120, seed=1)]
+    assert propose(rows(480) + newer, CONFIGURED, CONFIGURED).objection
 
 
 def test_a_head_is_not_offered_in_place_of_its_equal():
-    head, _ = propose(rows(600), CONFIGURED, CONFIGURED)
-    assert "no better" in propose(rows(600), CONFIGURED, head)[1].objection
+    head = propose(rows(600), CONFIGURED, CONFIGURED).setting
+    assert "no better" in propose(rows(600), CONFIGURED, head).objection
+
+
+@pytest.mark.parametrize("pass_below", [0.01, 0.9])
+def test_a_head_that_only_trades_misses_against_judge_calls_is_refused(monkeypatch, pass_below):
+    monkeypatch.setattr(
+        "remand.workers.learner.trial.choose_thresholds", lambda *_: (pass_below, 1)
+    )
+    examples = rows(3000, has_judge=True)
+    _, trial, objection = propose(examples, CONFIGURED, CONFIGURED, CONFIGURED.vector)
+    assert (trial.after.missed < trial.before.missed) == (pass_below < 0.25)
+    assert "it has more" in objection
+
+
+@pytest.mark.parametrize(("count", "is_beyond_noise"), [(1, False), (4, False), (8, True)])
+def test_a_few_outputs_or_one_conversation_are_noise(count, is_beyond_noise):
+    defects = [each._replace(fails=True, weight=20) for each in rows(count, shift=9)]
+    lenient = Setting(as_vector({"bias": -30}), 0.25, 0.55)
+    assert is_worse(Table.of(defects), lenient, than=CONFIGURED) == is_beyond_noise
+    together = [each._replace(group="one") for each in defects]
+    assert not is_worse(Table.of(together), lenient, than=CONFIGURED)
+
+
+def test_an_agent_that_seldom_errs_keeps_the_scorers_scale():
+    """Otherwise a head from devices, which keeps the configured thresholds, would miss more."""
+    examples = rows(4000)
+    rare = [each for n, each in enumerate(examples) if not each.fails or n % 8 == 0]
+    held_out = Table.of(rows(2000, seed=1))
+    common, kept, calibrated = (
+        corrected(held_out.inputs, fit(Table.of(own), defect_share=share)).mean()
+        for own, share in ((examples, 1 / 3), (rare, 1 / 3), (rare, None))
+    )
+    assert kept == pytest.approx(common, abs=0.03) and calibrated < common - 0.1
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -45,7 +91,7 @@ def test_shuffled_labels_offer_nothing(seed):
     examples = rows(300)
     labels = random.Random(seed).sample([each.fails for each in examples], 300)
     shuffled = [each._replace(fails=fails) for each, fails in zip(examples, labels, strict=True)]
-    assert propose(shuffled, CONFIGURED, CONFIGURED)[1].objection
+    assert propose(shuffled, CONFIGURED, CONFIGURED).objection
 
 
 def test_labels_of_one_kind_are_too_few():
@@ -99,7 +145,9 @@ def test_a_head_holds_for_its_agent_and_its_scorer_alone(policies):
 
 
 def test_the_trial_gives_the_risk_that_a_worker_would(policies):
-    head = strict_head(policies, version="mild", weights={"risk": -0.5, "new": 0.4, "bias": 0.2})
+    head = strict_head(
+        policies, version="mild", weights={"risk": -0.5, "lexical_risk": 0.4, "bias": 0.2}
+    )
     policies.adopt({"bot": head})
     event = replace(answer(1, True), sources=[Source("Parcels leave from York.")])
     table = Table.of([Example(score(event, policies.configured("bot")), False)])
@@ -113,9 +161,28 @@ def test_no_head_undoes_a_fail_that_rests_on_a_value_or_a_call(policies, is_poin
         models = []
 
         def score(self, document, candidate):
-            features = [(0.9, dict.fromkeys(FEATURES, 0.0))]
+            features = [(0.9, 0.9, dict.fromkeys(FEATURES, 0.0))]
             return Assessment(risk=0.9, is_pointed=is_pointed, features=features)
 
     lenient = strict_head(policies, weights={"bias": -30.0})
     scorer = LearnedScorer(Failing(), policies.configured("bot").settings.laya, lenient)
     assert (scorer.score(None).risk >= lenient.fail_above) == is_pointed
+
+
+def test_a_fail_that_only_the_head_makes_goes_to_a_judge(policies):
+    class Doubting:
+        models = []
+
+        def score(self, document, candidate):
+            features = [(0.3, 0.3, dict.fromkeys(FEATURES, 0.0))]
+            return Assessment(risk=0.3, is_pointed=True, features=features)
+
+    laya = policies.configured("bot").settings.laya
+    found = LearnedScorer(Doubting(), laya, strict_head(policies)).score(None)
+    assert found.risk > 0.99 and not found.is_pointed
+
+
+def test_the_gates_fallback_keeps_the_configured_thresholds(policies):
+    policies.adopt({"bot": strict_head(policies, version="wary", fail_above=0.99)})
+    fallback = WithoutModels(policies, by_words=True).named("bot", "default")
+    assert fallback.settings.laya.fail_above == policies.configured("bot").settings.laya.fail_above

@@ -6,19 +6,21 @@ from types import SimpleNamespace
 
 import pytest
 
+import remand
 from remand.cli import main
+from remand.integrations.gate import Gate
 from remand.schemas.verdict import Sampling
 from remand.streams.handler import Output
 from remand.streams.send import send
 from remand.streams.topics import ensure_topics
-from remand.workers.heads import read_heads
+from remand.workers.heads import Heads, read_heads
 from remand.workers.learner.examples import score
 from remand.workers.learner.labels import Labels
 from remand.workers.learner.learner import Learner
 from remand.workers.review.policies import Policies
 from remand.workers.store.store import AuditStore
 from tests.support import audit
-from tests.support.learning import LEXICAL, answer
+from tests.support.learning import LEXICAL, answer, strict_head
 from tests.support.pipeline import workers
 from tests.support.wait import wait_until
 
@@ -50,8 +52,7 @@ def test_labels_are_weighted_people_outrank_judges_and_laya_teaches_nothing(tmp_
     policy = Policies(site.config).configured("bot")
     with closing(site.store) as store:
         store.add(records)
-        labels = Labels(site.config, store)
-        found = labels.examples("bot", labels.newest("bot"), "b", lambda e: score(e, policy))
+        found = Labels(site.config, store).examples("bot", "b", lambda e: score(e, policy))
     expected = [(False, 1), (False, 20), (True, 1), *[(True, 3)] * 10]
     assert [(each.fails, round(each.weight)) for each in found] == expected
 
@@ -75,7 +76,7 @@ def test_a_head_is_offered_promoted_and_rolled_back_without_a_restart(
         # The topics of learning don't exist yet.
         plain = review()
         assert plain.verdict == "PASS" and "No head" in heads()[1]
-        site.store.add(judged_now(range(80)))
+        site.store.add(judged_now(range(110)))
         with workers(config, "learner") as running:
             (head,) = wait_until(lambda: read_heads(config).of("bot"), interval_s=0.3)
             registry = running["learner"].registry
@@ -105,7 +106,7 @@ def test_an_automatic_promotion_that_turns_out_worse_is_rolled_back(
     ensure_topics(site.config, names=site.config.topics.learning)
     policies = Policies(site.config)
     with closing(site.store) as store:
-        store.add(judged(n, bool(n % 2), age_s=200 - n) for n in range(80))
+        store.add(judged(n, bool(n % 2), age_s=200 - n) for n in range(110))
         # The second is a restart, which must not offer the same again.
         assert Learner(policies, store).run_once() and Learner(policies, store).run_once()
         heads = read_heads(site.config)
@@ -115,7 +116,33 @@ def test_an_automatic_promotion_that_turns_out_worse_is_rolled_back(
             heads.promote("bot", head.version, "a person")
 
         time.sleep(0.01)
-        store.add(judged_now(range(100, 160), inverted=True))
+        store.add(judged_now(range(200, 260), inverted=True))
         assert Learner(policies, store).run_once()
     promoted = read_heads(site.config).choice("bot").heads
     assert promoted[:1] == ([head] if by_a_person else [])
+
+
+def test_the_gate_and_reviewer_use_the_heads_of_the_broker_that_is_named(tmp_path, kafka_settings):
+    path, config = audit.write_config(
+        tmp_path, policy=LEXICAL, learning={"refresh_s": 0.2}, **kafka_settings
+    )
+    ensure_topics(config, names=config.topics.learning)
+    heads, event = Heads(config), answer(0, False)
+    heads.publish(strict_head(Policies(config)))
+    heads.promote("bot", "strict", "a person")
+    with remand.Reviewer(path) as reviewer, Gate(path, deadline_s=100) as gate:
+
+        def outcomes():
+            return {reviewer.review(event).verdict, gate.check(event).verdict.verdict}
+
+        wait_until(lambda: outcomes() == {"FAIL"})
+        heads.roll_back("bot", "a person")
+        wait_until(lambda: outcomes() == {"PASS"})
+
+
+def test_a_reviewer_whose_config_names_no_broker_asks_none(monkeypatch):
+    asked = []
+    monkeypatch.setattr(Heads, "refresh", asked.append)
+    with remand.Reviewer({"policy": LEXICAL}) as reviewer:
+        assert reviewer.review(answer(0, False)).verdict == "PASS"
+    assert asked == []

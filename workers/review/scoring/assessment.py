@@ -34,8 +34,8 @@ class Assessment(Struct, kw_only=True):
     may_pass: bool = True
     unreviewed: list[str] = []
     models: list[str] = []
-    # Each claim's risk and features, for a learned head.
-    features: list[tuple[float, dict[str, float]]] = []
+    # For a learned head: each claim's risk, its risk from words alone, and its features.
+    features: list[tuple[float, float, dict[str, float]]] = []
 
     @property
     def suggestion(self) -> str:

@@ -20,7 +20,7 @@ from remand.workers.review.scoring.assessment import Assessment, Scorer
 from remand.workers.review.scoring.features import LEXICAL
 from remand.workers.review.scoring.head import Matrix, logit, sigmoid
 
-INPUTS = ("risk", "bias", *LEXICAL)
+INPUTS = ("risk", "bias", "lexical_risk", "encoder_shift", *LEXICAL)
 
 
 def base_of(settings: LayaSettings, scorer: Scorer) -> str:
@@ -34,10 +34,15 @@ def base_of(settings: LayaSettings, scorer: Scorer) -> str:
 
 
 def inputs_of(assessment: Assessment) -> Matrix:
-    """The output's log-odds, a one, and its claims' features, averaged by the claims' risks."""
-    values = np.array([[row[name] for name in LEXICAL] for _, row in assessment.features], float)
-    shares = [risk + 1e-6 for risk, _ in assessment.features]
-    pooled = np.average(np.sign(values) * np.log1p(abs(values)), axis=0, weights=shares)
+    """The output's log-odds, a one, and what is known of its claims, averaged by their risks.
+
+    Words and the encoder get an input each, since either may mislead on an agent's traffic.
+    """
+    risks, lexical_risks, rows = zip(*assessment.features, strict=True)
+    final, lexical = (np.array([logit(risk) for risk in own]) / 2 for own in (risks, lexical_risks))
+    counts = np.array([[row[name] for name in LEXICAL] for row in rows], float)
+    claims = np.column_stack([lexical, final - lexical, np.sign(counts) * np.log1p(abs(counts))])
+    pooled = np.average(claims, axis=0, weights=np.array(risks) + 1e-6)
     return np.concatenate([[logit(assessment.risk), 1], pooled])
 
 
@@ -93,5 +98,6 @@ class LearnedScorer:
             return assessment
         risk = float(corrected(inputs_of(assessment), self._vector))
         if is_proven(assessment, self._settings):
-            risk = max(risk, self._head.fail_above)
-        return replace(assessment, risk=risk)
+            return replace(assessment, risk=max(risk, self._head.fail_above))
+        # Any other FAIL rests on the head's score, so a judge should see it.
+        return replace(assessment, risk=risk, is_pointed=False)

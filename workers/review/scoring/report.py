@@ -65,7 +65,7 @@ def assess(scoring: Scoring, candidate: int | None, risk: float) -> Assessment:
         may_fail=not is_gap and not is_unreadable,
         may_pass=not unread and not (partial and (backed or analysis.unchecked)),
         unreviewed=[*unread, *missing],
-        features=list(zip(risks, scoring.rows, strict=True)),
+        features=list(zip(risks, scoring.lexical, scoring.rows, strict=True)),
     )
 
 
