@@ -40,7 +40,8 @@ from remand.schemas.verdict import JudgeCall
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.topics import ensure_topics
 from remand.workers.heads import read_heads
-from remand.workers.learner.examples import SHIPPED_DEFECT_SHARE, Example, Table, fit, score
+from remand.workers.learner.examples import Example, Table, score
+from remand.workers.learner.fitting import SHIPPED_DEFECT_SHARE, fit
 from remand.workers.learner.learner import Agent, Learner
 from remand.workers.learner.trial import figures
 from remand.workers.review.judges.pool import JudgePool
@@ -253,10 +254,11 @@ def shuffled_labels(config, judged, runs):
 
 
 def judged_verdicts(store, traffic):
+    """All the defects are among them, so that each run has enough to test a head."""
     events, v = {row.event.id: row.event for row in traffic}, verdicts.c
-    bodies = select(v.body).where(v.basis == "judge").order_by(v.at).limit(SHUFFLED_LABELS)
+    bodies = select(v.body).where(v.basis == "judge").order_by(v.verdict, v.at)
     with store.transaction() as connection:
-        found = map(read_verdict, connection.scalars(bodies))
+        found = map(read_verdict, connection.scalars(bodies.limit(SHUFFLED_LABELS)))
         return [replace(own, event=own.event or events[own.event_id]) for own in found]
 
 

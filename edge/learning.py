@@ -14,13 +14,12 @@ from remand.schemas.errors import BadRecord, RemandError
 from remand.schemas.event import Event
 from remand.schemas.folders import private_file
 from remand.schemas.identity import content_hash
-from remand.schemas.learning import Erasure, HeadRecord
+from remand.schemas.learning import LEAST_LABELS, Erasure, HeadRecord
 from remand.streams.handler import Output
 from remand.streams.scan import partitions_of
 from remand.streams.send import send
 from remand.workers.heads import Heads, follow_heads
 from remand.workers.learner.examples import Example, Scored, score
-from remand.workers.learner.federation import LEAST_LABELS, make_update
 from remand.workers.review.policies import Policies
 from remand.workers.review.scoring.learned import base_of
 
@@ -81,6 +80,9 @@ class DeviceLearning:
             # A broker that creates topics on first use would make this one uncompacted.
             partitions_of(self._config, topic := self._config.topics.head_updates)
             if len(examples := self._examples(agent, start.base)) >= LEAST_LABELS:
+                # A device that has no labels is spared scipy's memory.
+                from remand.workers.learner.federation import make_update
+
                 update = make_update(examples, start, self._device, bool(policy.settings.laya.head))
                 key = f"{self._device}/{agent}".encode()
                 send(self._config, [Output(topic, key, msgspec.json.encode(update))])

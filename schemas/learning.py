@@ -7,6 +7,9 @@ from msgspec import Meta, Struct
 from remand.schemas.config.base import Count, Share
 
 Weights = dict[str, Annotated[float, Meta(ge=-1000, le=1000)]]
+PHRASE_BUCKETS = 8192
+# An update from fewer labels says little of the traffic, and much about each label.
+LEAST_LABELS = 20
 
 
 class Figures(Struct):
@@ -30,6 +33,7 @@ class LearnedHead(Struct, kw_only=True, tag="head"):
 
     It holds only for the scorer that `base` identifies. `number` counts the agent's heads, and
     `labels_until` is the time of the newest label that the server had, in seconds since the epoch.
+    `phrases` is empty, or has a signed byte for each bucket of hashed word pairs, in 64ths.
     """
 
     schema_version: int = 1
@@ -39,6 +43,7 @@ class LearnedHead(Struct, kw_only=True, tag="head"):
     base: str
     source: Literal["server", "devices"] = "server"
     weights: Weights
+    phrases: bytes = b""
     pass_below: Share
     fail_above: Share
     labels: int = 0
@@ -49,6 +54,8 @@ class LearnedHead(Struct, kw_only=True, tag="head"):
     def __post_init__(self) -> None:
         if self.pass_below > self.fail_above:
             raise ValueError("pass_below must not exceed fail_above")
+        if len(self.phrases) not in (0, PHRASE_BUCKETS):
+            raise ValueError(f"phrases must be empty, or have {PHRASE_BUCKETS} bytes")
 
 
 class HeadChoice(Struct, kw_only=True, tag="choice"):

@@ -6,6 +6,7 @@ from remand.schemas.event import Event, Source
 from remand.schemas.learning import LearnedHead
 from remand.workers.learner.examples import Example, Scored
 from remand.workers.review.scoring.learned import INPUTS, base_of
+from remand.workers.review.scoring.phrases import phrases_of
 
 LEXICAL = {"rules": [], "laya": {"backend": "lexical"}, "sampling": {"rate": 0}}
 
@@ -33,4 +34,7 @@ def rows(count, seed=0, shift=0.0, has_judge=False):
     inputs[:, 1] = 1
     fails = 3 * inputs[:, 2] + inputs[:, 0] + chance.logistic(size=count) > 1
     pairs = zip(inputs, fails.tolist(), strict=True)
-    return [Example(Scored(row, True, True, False, has_judge), label) for row, label in pairs]
+    return [
+        Example(Scored(row, phrases_of([]), True, True, False, has_judge), label)
+        for row, label in pairs
+    ]

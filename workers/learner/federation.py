@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from remand.schemas.learning import HeadUpdate, Round
-from remand.workers.learner.examples import HOLD, SHIPPED_DEFECT_SHARE, Example, Table, fit
+from remand.workers.learner.examples import Example, Table
+from remand.workers.learner.fitting import HOLD, SHIPPED_DEFECT_SHARE, fit
 from remand.workers.review.scoring.head import Matrix
 from remand.workers.review.scoring.learned import as_vector, as_weights
 
-# An update from fewer labels says little of the traffic, and much about each label.
-LEAST_LABELS = 20
 MAX_CHANGE = 1.0
 # A device's share of the pull towards zero, and its pull towards the round's weights.
 _SHARED_HOLD, _ROUND_HOLD = HOLD / 8, 4.0

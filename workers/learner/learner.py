@@ -11,13 +11,13 @@ from prometheus_client import CollectorRegistry, Counter
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event
 from remand.schemas.identity import digest
-from remand.schemas.learning import HeadUpdate, LearnedHead, Round, Trial
+from remand.schemas.learning import LEAST_LABELS, HeadUpdate, LearnedHead, Round, Trial
 from remand.schemas.times import format_time, parse_time
 from remand.schemas.wire import decode_record
 from remand.streams.scan import scan
 from remand.workers.heads import Heads
 from remand.workers.learner.examples import Example, Scored, Table, score
-from remand.workers.learner.federation import LEAST_LABELS, next_round
+from remand.workers.learner.federation import next_round
 from remand.workers.learner.labels import Labels
 from remand.workers.learner.thresholds import Setting
 from remand.workers.learner.trial import is_worse, propose
@@ -41,7 +41,7 @@ class Agent(NamedTuple):
     def setting(self, promoted: Sequence[LearnedHead] = ()) -> Setting:
         """That of the last head, if it fits the scorer, or else the configured one."""
         if promoted and (head := promoted[-1]).base == self.base:
-            return Setting(as_vector(head.weights), head.pass_below, head.fail_above)
+            return Setting(as_vector(head.weights), head.pass_below, head.fail_above, head.phrases)
         laya = self.policy.settings.laya
         return Setting(as_vector({}), laya.pass_below, laya.fail_above)
 
@@ -187,8 +187,8 @@ class Learner:
     ) -> str | None:
         """The head's version, or None if it has been offered before."""
         weights, earlier = as_weights(setting.vector), self._heads.of(agent.name)
-        thresholds = setting.pass_below, setting.fail_above
-        version = digest(agent.name, agent.base, weights, *thresholds)[:8]
+        rest = setting.pass_below, setting.fail_above, setting.phrases.hex()
+        version = digest(agent.name, agent.base, weights, *rest)[:8]
         if any(head.version == version for head in earlier):
             return None
         head = LearnedHead(
@@ -198,6 +198,7 @@ class Learner:
             base=agent.base,
             source=source,
             weights=weights,
+            phrases=setting.phrases,
             pass_below=setting.pass_below,
             fail_above=setting.fail_above,
             labels=labels,

@@ -8,10 +8,9 @@ from remand.workers.learner.examples import Flags, Table
 from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.scoring.head import Matrix, logit, sigmoid
 from remand.workers.review.scoring.learned import corrected
+from remand.workers.review.scoring.phrases import weigh
 
 _CUTS = np.round(sigmoid(np.linspace(-6, 6, 121)), 4)
-# In standard errors. A threshold right at the limit would err more on every other set of labels.
-_MARGIN = 0.25
 # Within the limit, an error still counts for this much of an output that is left in doubt.
 _ERROR_COST = 0.1
 
@@ -22,10 +21,14 @@ class Setting(NamedTuple):
     vector: Matrix
     pass_below: float
     fail_above: float
+    phrases: bytes = b""
+
+    def risks(self, table: Table) -> Matrix:
+        return corrected(table.inputs, self.vector, weigh(table.phrases, self.phrases))
 
     def outcomes(self, table: Table) -> tuple[Flags, Flags]:
         """Which outputs Laya passes, and which it would fail if it had no judge."""
-        risks = corrected(table.inputs, self.vector)
+        risks = self.risks(table)
         return _passed(table, risks, self.pass_below), _failed(table, risks, self.fail_above)
 
 
@@ -52,7 +55,7 @@ def _failed(table: Table, risks: Matrix, above: float | Matrix) -> Flags:
 def _chances(table: Table, risks: Matrix) -> Matrix:
     """How likely each output is to be defective, going by both the head and the scorer."""
     inputs = np.column_stack([table.inputs[:, :2], [logit(risk) for risk in risks]])
-    found = fit_logistic(inputs, table.fails * 1.0, table.weights, [0, 0, 0], 0.1)
+    found = fit_logistic(inputs, table.fails.astype(float), table.weights, [0, 0, 0], 0.1)
     return sigmoid(inputs @ found)
 
 
@@ -66,8 +69,7 @@ def _best_cut(
     """
     counted, expected = (weights * each / (weights @ each) for each in (is_wrong, chances))
     change = decided * 1.0 - before
-    noise = np.sqrt(change**2 @ (weights * expected) / (weights @ chances))
-    excess = np.maximum(change @ expected + _MARGIN * noise, 0)
+    excess = np.maximum(change @ expected, 0)
     excess += np.maximum(change @ counted - np.sqrt(change**2 @ counted**2), 0)
     undecided = ~decided @ (weights * ~is_wrong) / (weights @ ~is_wrong)
     costs = undecided + _ERROR_COST * (decided @ counted) + 1000 * excess

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.stats import rankdata
 
 from remand.schemas.learning import Figures, Trial
-from remand.workers.learner.examples import Example, Flags, Table, fit
+from remand.workers.learner.examples import Example, Flags, Table
+from remand.workers.learner.fitting import fit_with_phrases
 from remand.workers.learner.thresholds import Setting, choose_thresholds
 from remand.workers.review.scoring.head import Matrix
-from remand.workers.review.scoring.learned import corrected
 
 _FITTED_SHARE = 0.8
 _FOLDS = 5
@@ -49,10 +49,12 @@ def propose(
         return None
     older, newer = Table.of(examples[:cut]), Table.of(examples[cut:])
     if vector is None:
-        vector, risks = np.round(fit(older), 4), _out_of_fold(older)
+        setting, risks = _fitted(older), _out_of_fold(older)
     else:
-        risks = corrected(older.inputs, vector)
-    setting = Setting(vector, *choose_thresholds(older, risks, configured))
+        setting = Setting(vector, 0, 1)
+        risks = setting.risks(older)
+    low, high = choose_thresholds(older, risks, configured)
+    setting = setting._replace(pass_below=low, fail_above=high)
     trial = Trial(len(newer.fails), figures(newer, present), figures(newer, setting))
     return Candidate(setting, trial, _objection(newer, setting, configured, present))
 
@@ -109,7 +111,7 @@ def _separation(table: Table, setting: Setting) -> float:
     """How much higher the defects rank than the sound outputs, in standard errors."""
     ranks, fails = (
         each - np.average(each, weights=table.weights)
-        for each in (rankdata(corrected(table.inputs, setting.vector)), table.fails * 1.0)
+        for each in (rankdata(setting.risks(table)), table.fails * 1.0)
     )
     return _standard_errors(table, ranks * fails)
 
@@ -120,10 +122,16 @@ def _standard_errors(table: Table, values: Matrix) -> float:
     return float(np.round(parts.sum() / max(np.linalg.norm(parts), 1e-6), 6))
 
 
+def _fitted(table: Table) -> Setting:
+    """It has no thresholds yet, and leaves every output in doubt."""
+    vector, phrases = fit_with_phrases(table)
+    return Setting(np.round(vector, 4), 0, 1, phrases)
+
+
 def _out_of_fold(table: Table) -> Matrix:
     risks = np.zeros(len(table.fails))
     for fold in range(_FOLDS):
         held = table.groups % _FOLDS == fold
         if held.any() and not held.all():
-            risks[held] = corrected(table.inputs[held], fit(table.rows(~held)))
+            risks[held] = _fitted(table.rows(~held)).risks(table.rows(held))
     return risks

@@ -1,14 +1,17 @@
 import random
 
+import msgspec
 import numpy as np
 import pytest
 from msgspec.structs import astuple, replace
 
 from remand.schemas.config.load import parse_config
+from remand.schemas.escalation import ScoredClaim
 from remand.schemas.event import Source
-from remand.schemas.learning import Figures, Round
-from remand.workers.learner.examples import Example, Table, fit, score
+from remand.schemas.learning import PHRASE_BUCKETS, Figures, LearnedHead, Round
+from remand.workers.learner.examples import Example, Table, score
 from remand.workers.learner.federation import MAX_CHANGE, make_update, next_round
+from remand.workers.learner.fitting import fit, fit_with_phrases
 from remand.workers.learner.learner import ROUNDS_PER_HEAD
 from remand.workers.learner.thresholds import Setting
 from remand.workers.learner.trial import figures, is_worse, propose
@@ -18,6 +21,7 @@ from remand.workers.review.policies.without_models import WithoutModels
 from remand.workers.review.scoring.assessment import Assessment
 from remand.workers.review.scoring.features import LEXICAL as FEATURES
 from remand.workers.review.scoring.learned import LearnedScorer, as_vector, corrected
+from remand.workers.review.scoring.phrases import phrases_of, weigh
 from tests.support.learning import LEXICAL, answer, rows, strict_head
 
 CONFIGURED = Setting(as_vector({}), 0.25, 0.55)
@@ -98,6 +102,35 @@ def test_labels_of_one_kind_are_too_few():
     assert propose([e._replace(fails=False) for e in rows(300)], CONFIGURED, CONFIGURED) is None
 
 
+def said(text):
+    return phrases_of([ScoredClaim(path="/output", start=0, end=1, text=text, risk=0.5)])
+
+
+@pytest.mark.parametrize(
+    ("habit", "other"),
+    [("It takes {} working days.", "You get {} points."), ("需要{}个工作日", "送您{}积分")],
+)
+def test_a_habitual_wording_is_learned_and_one_conversations_words_are_not(habit, other):
+    scored = rows(1)[0].scored
+
+    def example(text, fails, group=""):
+        return Example(scored._replace(phrases=said(text)), fails, group=group)
+
+    examples = [example((other if n % 2 else habit).format(n), n % 4 == 1) for n in range(200)]
+    examples += [example("Dear Ann Quill", True, group="one")] * 20
+    _, packed = fit_with_phrases(Table.of(examples))
+    assert weigh(said(habit.format(999)), packed) < weigh(said(other.format(999)), packed) - 1
+    assert weigh(said("Dear Ann Quill"), packed) == 0
+
+
+def test_a_head_may_lack_phrases_but_not_have_a_part_of_them():
+    fields = {"agent": "bot", "number": 1, "version": "v", "base": "b", "weights": {}}
+    fields |= {"pass_below": 0.2, "fail_above": 0.5}
+    assert weigh(said("Any words"), msgspec.convert(fields, LearnedHead).phrases) == 0
+    with pytest.raises(ValueError, match="phrases must be"):
+        msgspec.convert(fields | {"phrases": b"short"}, LearnedHead)
+
+
 def test_devices_gain_together_and_two_bad_ones_do_not_undo_it():
     held_out = Table.of(rows(1000, seed=99))
 
@@ -148,11 +181,14 @@ def test_the_trial_gives_the_risk_that_a_worker_would(policies):
     head = strict_head(
         policies, version="mild", weights={"risk": -0.5, "lexical_risk": 0.4, "bias": 0.2}
     )
+    head = replace(head, phrases=random.Random(0).randbytes(PHRASE_BUCKETS))
     policies.adopt({"bot": head})
     event = replace(answer(1, True), sources=[Source("Parcels leave from York.")])
     table = Table.of([Example(score(event, policies.configured("bot")), False)])
     served = policies.named("bot", "default").scorer.score(Document(event)).risk
-    assert corrected(table.inputs, as_vector(head.weights))[0] == pytest.approx(served, abs=1e-4)
+    tried = Setting(as_vector(head.weights), 0, 1, head.phrases)
+    assert tried.risks(table)[0] == pytest.approx(served, rel=1e-3)
+    assert tried._replace(phrases=b"").risks(table)[0] != pytest.approx(served, rel=1e-3)
 
 
 @pytest.mark.parametrize("is_pointed", [False, True])

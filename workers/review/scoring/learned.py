@@ -19,6 +19,7 @@ from remand.workers.review.document.document import Document
 from remand.workers.review.scoring.assessment import Assessment, Scorer
 from remand.workers.review.scoring.features import LEXICAL
 from remand.workers.review.scoring.head import Matrix, logit, sigmoid
+from remand.workers.review.scoring.phrases import phrases_of, weigh
 
 INPUTS = ("risk", "bias", "lexical_risk", "encoder_shift", *LEXICAL)
 
@@ -54,9 +55,9 @@ def as_weights(vector: Matrix) -> Weights:
     return {name: x for name, x in zip(INPUTS, np.round(vector, 4).tolist(), strict=True) if x}
 
 
-def corrected(inputs: Matrix, vector: Matrix) -> Matrix:
+def corrected(inputs: Matrix, vector: Matrix, by_phrases: Matrix | float = 0) -> Matrix:
     """The risks of one row or of many. Weights of zero leave them as they were."""
-    return np.round(sigmoid(inputs[..., 0] + inputs @ vector), 6)
+    return np.round(sigmoid(inputs[..., 0] + inputs @ vector + by_phrases), 6)
 
 
 def is_proven(assessment: Assessment, settings: LayaSettings) -> bool:
@@ -96,7 +97,8 @@ class LearnedScorer:
     def _correct(self, assessment: Assessment | None) -> Assessment | None:
         if assessment is None or not assessment.features:
             return assessment
-        risk = float(corrected(inputs_of(assessment), self._vector))
+        by_phrases = weigh(phrases_of(assessment.claims), self._head.phrases)
+        risk = float(corrected(inputs_of(assessment), self._vector, by_phrases))
         if is_proven(assessment, self._settings):
             return replace(assessment, risk=max(risk, self._head.fail_above))
         # Any other FAIL rests on the head's score, so a judge should see it.
