@@ -103,7 +103,9 @@ def test_labels_of_one_kind_are_too_few():
 
 
 def said(text):
-    return phrases_of([ScoredClaim(path="/output", start=0, end=1, text=text, risk=0.5)])
+    return phrases_of(
+        [ScoredClaim(path="/output", start=0, end=1, text=text, risk=0.5, finding="unsupported")]
+    )
 
 
 @pytest.mark.parametrize(
