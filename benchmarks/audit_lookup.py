@@ -18,8 +18,8 @@ from remand.schemas.event import Event
 from remand.schemas.identity import digest
 from remand.schemas.times import format_time
 from remand.schemas.verdict import Sampling, Verdict
+from remand.workers.store.history import read_history
 from remand.workers.store.store import AuditStore
-from remand.workers.store.story import read_story
 
 SMALL = 10_000
 MAX_GROWTH = 2.0
@@ -76,8 +76,8 @@ def plans(store, query, *arguments):
 
 
 def full_scans(store, id):
-    """The steps, in the plans of a story's queries, that read a whole table or index."""
-    found = plans(store, read_story, id)
+    """The steps, in the plans of a history's queries, that read a whole table or index."""
+    found = plans(store, read_history, id)
     if store.engine.dialect.name == "sqlite":
         return [step for step in found if re.match(r"SCAN (?!anon_)[a-z]", step)]
     return [step for plan in found for step in _unbounded(plan)]
@@ -119,7 +119,7 @@ def main():
             def explain():
                 number = draw.randrange(100, total)
                 id = draw.choice([digest(number), f"event-{number}", f"trace-{number}"])
-                assert read(read_story, id).cases
+                assert read(read_history, id).cases
 
             milliseconds(explain, clock, 50)
             return milliseconds(explain, clock, 300)

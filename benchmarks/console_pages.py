@@ -21,13 +21,13 @@ from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.event import Event, Source
 from remand.schemas.feedback import Label
 from remand.schemas.identity import digest
-from remand.schemas.times import format_time
+from remand.schemas.times import DAY_S, format_time
 from remand.schemas.verdict import Cost, EvidenceSpan, JudgeCall, Origin, Sampling, Verdict
 from remand.server.base import base_app
 from remand.server.console.router import console_router
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.rollups import Rollups
-from remand.workers.store.rows import DAY_S, to_row
+from remand.workers.store.rows import to_row
 from remand.workers.store.store import AuditStore
 from remand.workers.store.tables import verdicts
 

@@ -14,7 +14,7 @@ from remand.edge.forwarder import Forwarder
 from remand.edge.learning import DeviceLearning
 from remand.edge.outcomes import decode_entry, provisional_verdict, undeliverable
 from remand.edge.spool import Entry, Spool, SpoolFull
-from remand.edge.textless import require_no_outside_help, without_text
+from remand.edge.textless import require_local_referee, without_text
 from remand.schemas.config.root import Config
 from remand.schemas.errors import BadRecord
 from remand.schemas.escalation import Escalation
@@ -49,7 +49,7 @@ class Device:
             self._laya = Laya(self._policies)
             self._model_thread = stack.enter_context(ThreadPoolExecutor(1, "remand-laya"))
             if config.edge.keep_text_on_device:
-                self._policies.require(require_no_outside_help)
+                self._policies.require(require_local_referee)
                 self._referee = referee = Referee(self._policies, registry)
                 self._background = Background()
                 stack.callback(self._background.close)

@@ -20,7 +20,7 @@ _PLAIN_PATH = re.compile(r"(/candidates/\d+)?(/(output|query|(tool_calls|sources
 _WITHHELD = "The text was kept on the device."
 
 
-def require_no_outside_help(policy: Policy) -> None:
+def require_local_referee(policy: Policy) -> None:
     """Refuse a policy under which the device's own referee would send text anywhere."""
     referee = policy.referee
     calls = {
@@ -37,7 +37,7 @@ def require_no_outside_help(policy: Policy) -> None:
 
 
 def without_text(verdict: Verdict) -> Verdict:
-    """The ruling, its codes, numbers and ids. No event, evidence, suggestion or explanation."""
+    """Its outcome, codes, numbers and ids. No event, evidence, suggestion or explanation."""
     return Verdict(
         **{name: getattr(verdict, name) for name in _KEPT},
         issues=[_issue(issue) for issue in verdict.issues],

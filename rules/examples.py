@@ -12,7 +12,7 @@ from remand.schemas.errors import BadRecord
 from remand.schemas.readers.decode import EventReader
 
 
-class Trial(NamedTuple):
+class ExampleResult(NamedTuple):
     """`example` names the example, as in `violates[0]`. `problem` is None if the rule was right."""
 
     rule: Rule
@@ -20,12 +20,14 @@ class Trial(NamedTuple):
     problem: str | None
 
 
-def try_examples(rules: RuleSet) -> Iterator[Trial]:
+def try_examples(rules: RuleSet) -> Iterator[ExampleResult]:
     for rule in rules.rules:
         examples = rule.spec.examples
         for name, listed in (("violates", examples.violates), ("passes", examples.passes)):
             for index, example in enumerate(listed):
-                yield Trial(rule, f"{name}[{index}]", _problem(rule, example, name == "violates"))
+                yield ExampleResult(
+                    rule, f"{name}[{index}]", _problem(rule, example, name == "violates")
+                )
 
 
 def _problem(rule: Rule, example: str | dict[str, Any], should_trigger: bool) -> str | None:

@@ -14,7 +14,7 @@ _TEXT_PARTS = {
     "input_text": ("text",),
     "refusal": ("refusal",),
 }
-_CALL_PARTS = {
+CALL_PARTS = {
     "tool_use": ("input",),
     "function_call": ("arguments",),
     "custom_tool_call": ("input",),
@@ -38,9 +38,9 @@ _OPAQUE_PARTS = {
     "unread": ("kind",),
 }
 _MAX_PLACES, _MAX_PLACE_CHARS = 100, 200
-_THOUGHTS = ("thinking", "redacted_thinking", "reasoning")
+REASONING_PARTS = ("thinking", "redacted_thinking", "reasoning")
 _MADE_MEDIA = ("image", "image_url", "audio", "output_audio", "file", "image_generation_call")
-_PARTS = _TEXT_PARTS | _CALL_PARTS | _WRAPPING_PARTS | _OPAQUE_PARTS
+_PARTS = _TEXT_PARTS | CALL_PARTS | _WRAPPING_PARTS | _OPAQUE_PARTS
 _ARGUMENT_KEYS = ("arguments", "input", "args", "parameters")
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
@@ -125,8 +125,9 @@ def unread_parts(path: str, value: Any, but: tuple[str, ...] = ()) -> list[str]:
         for place, part in _flatten(path, value)
         if isinstance(part, dict)
         and _text_of(place, part) is None
-        and not _is(part, _CALL_PARTS | _WRAPPING_PARTS)
-        and part.get("kind" if part.get("type") == "unread" else "type") not in (*_THOUGHTS, *but)
+        and not _is(part, CALL_PARTS | _WRAPPING_PARTS)
+        and part.get("kind" if part.get("type") == "unread" else "type")
+        not in (*REASONING_PARTS, *but)
     ]
 
 
@@ -143,11 +144,20 @@ def tool_calls(event: Event, candidate: int | None = None) -> list[ToolCall]:
 def calls_in(base: str, listed: Any, content_path: str, content: Any) -> list[ToolCall]:
     """The calls of any message: its `tool_calls`, then those among its content parts."""
     entries = enumerate(listed if isinstance(listed, list) else ())
-    calls = [_call(f"{base}/tool_calls/{n}", call) for n, call in entries if isinstance(call, dict)]
+    calls = [
+        read_call(f"{base}/tool_calls/{n}", call) for n, call in entries if isinstance(call, dict)
+    ]
     if is_parts(content):
         parts = _flatten(content_path, content)
-        calls += [_call(path, part) for path, part in parts if _is(part, _CALL_PARTS)]
+        calls += [read_call(path, part) for path, part in parts if _is(part, CALL_PARTS)]
     return calls
+
+
+def message_calls(message: Any) -> list[ToolCall]:
+    """The calls that a message of the history makes, with paths from the message."""
+    if not isinstance(message, dict):
+        return []
+    return calls_in("", message.get("tool_calls"), "/content", message.get("content"))
 
 
 def declared_tools(event: Event) -> dict[str, Any]:
@@ -191,7 +201,7 @@ def opaque_parts(path: str, value: Any) -> list[str]:
     return [
         place
         for place, part in _flatten(path, value)
-        if _text_of(place, part) is None and not _is(part, _CALL_PARTS)
+        if _text_of(place, part) is None and not _is(part, CALL_PARTS)
     ]
 
 
@@ -246,7 +256,7 @@ def _unwrap(path: str, entry: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return path, entry
 
 
-def _call(path: str, entry: dict[str, Any]) -> ToolCall:
+def read_call(path: str, entry: dict[str, Any]) -> ToolCall:
     body_path, body = _unwrap(path, entry)
     name, call_id = body.get("name"), entry.get("call_id") or entry.get("id")
     key = next((key for key in _ARGUMENT_KEYS if key in body), None)

@@ -14,7 +14,7 @@ import msgspec
 from msgspec import Struct
 
 from remand.schemas.identity import digest
-from remand.schemas.times import parse_time
+from remand.schemas.times import DAY_S, parse_time
 
 Kind = Literal["conversation", "event", "chain", "verdict", "letter"]
 
@@ -22,7 +22,7 @@ MAX_METADATA_HASHES = 64
 # The time of a mark that holds for later records too.
 FOR_GOOD = 1e18
 # No chain stays open for longer, and an agent may use an event's id again.
-_CHAIN_S = 24 * 3600
+_CHAIN_S = DAY_S
 
 _PAIR = re.compile(r'"([^"\\]{1,100})"\s*:\s*("(?:[^"\\]|\\.){1,400}"|-?\d{1,30}\b|true|false)')
 _CONVERSATION = re.compile(r"conversation|session|thread", re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""The escalation: a case that Laya hands to the referee. Old edge boards keep writing these."""
+"""The escalation: a case that Laya hands to the referee."""
 
 from msgspec import Struct
 
@@ -26,7 +26,7 @@ class LayaOpinion(Struct, kw_only=True):
     """What Laya found, and in `reason` why it escalated.
 
     `reason` is uncertain, spot_check, rivals, send_to_model, local_checks or judge_all. `verdict`
-    is the way Laya leans. `candidates` holds what the rules said of each rival.
+    is the way Laya leans. `candidates` holds what the rules said of each one.
     """
 
     verdict: Outcome = "INCONCLUSIVE"

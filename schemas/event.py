@@ -26,7 +26,7 @@ class Source(Struct, omit_defaults=True):
 
 
 class Candidate(Struct, kw_only=True, omit_defaults=True):
-    """One of several rival answers to the same query."""
+    """One of several answers to the same query."""
 
     model: str | None = None
     output: Any = None
@@ -34,7 +34,7 @@ class Candidate(Struct, kw_only=True, omit_defaults=True):
 
 
 class Event(Struct, kw_only=True, omit_defaults=True):
-    """Something to review: an output, tool calls, rival candidates, or a query at stage input.
+    """Something to review: an output, tool calls, several candidates, or a query at stage input.
 
     Outputs and tool calls keep the form they came in, so that an issue's path points into them.
     `turns` says which of the assistant's turns to review. `partial` names evidence that the agent

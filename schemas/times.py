@@ -1,7 +1,12 @@
-"""Timestamps on the wire: RFC 3339, in UTC, to the millisecond."""
+"""Times, all in UTC: RFC 3339 to the millisecond on the wire, and whole hours, days and weeks."""
 
 from datetime import UTC, datetime
 from functools import lru_cache
+
+HOUR_S = 3600
+DAY_S = 24 * HOUR_S
+WEEK_S = 7 * DAY_S
+_FIRST_MONDAY_S = 4 * DAY_S
 
 
 def format_time(epoch_s: float) -> str:
@@ -20,3 +25,20 @@ def parse_time(text: str) -> float:
     """Seconds since the epoch. A time without a zone is taken as UTC."""
     moment = datetime.fromisoformat(text)
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def hour_of(epoch_s: float) -> float:
+    return epoch_s // HOUR_S * HOUR_S
+
+
+def day_of(epoch_s: float) -> float:
+    return epoch_s // DAY_S * DAY_S
+
+
+def week_of(epoch_s: float) -> int:
+    """The number of the week, which starts on Monday in UTC."""
+    return int((epoch_s - _FIRST_MONDAY_S) // WEEK_S)
+
+
+def week_start(week: int) -> float:
+    return week * WEEK_S + _FIRST_MONDAY_S

@@ -42,7 +42,7 @@ class EvidenceSpan(Struct, kw_only=True):
 
 
 class CandidateVerdict(Struct, kw_only=True):
-    """The ruling on one rival answer."""
+    """The verdict on one candidate."""
 
     model: str | None = None
     verdict: Outcome
@@ -54,7 +54,7 @@ class CandidateVerdict(Struct, kw_only=True):
 
 
 class Conflict(Struct, kw_only=True):
-    """A disagreement between rivals, or between an answer and a source."""
+    """A disagreement between candidates, or between an answer and a source."""
 
     type: str
     candidates: list[int] = []
@@ -83,7 +83,7 @@ class Cost(Struct):
 
 
 class JudgeCall(Struct, kw_only=True):
-    """One attempt to get a ruling. `result` is PASS, FAIL, or the fault's reason code."""
+    """One attempt to ask a judge. `result` is PASS, FAIL, or the fault's reason code."""
 
     judge: str
     model: str | None = None
@@ -103,7 +103,7 @@ class Origin(Struct, kw_only=True, omit_defaults=True):
 
 
 class Verdict(Struct, kw_only=True):
-    """A ruling on one event. The highest revision wins; among equals, the first."""
+    """The decision on one event. The highest revision wins; among equals, the first."""
 
     schema_version: int = 1
     verdict_id: str

@@ -11,7 +11,7 @@ from remand.workers.review.cache.verdict_cache import VerdictCache
 
 
 def follow_verdicts(config: Config, cache: VerdictCache) -> AbstractContextManager[None]:
-    """Reading the topic brings in the referee's and people's rulings as well as our own."""
+    """Reading the topic brings in the referee's and people's verdicts as well as our own."""
 
     def note(record: Record) -> None:
         cache.remember(decode_record(record.value, Verdict))

@@ -1,4 +1,4 @@
-"""From Laya's settings to a folder for the board. Nothing is left there unless the gate passes."""
+"""Build the folder for the board, which is written only if the parity check passes."""
 
 import shutil
 import tempfile
@@ -30,7 +30,7 @@ TARGET = "rk3588"
 _CALIBRATION_PAIRS = 16
 
 
-class _Remembering:
+class _CachingEncoder:
     """Reads each pair once, and keeps the pairs."""
 
     def __init__(self, encoder: Encoder) -> None:
@@ -53,7 +53,7 @@ def export(
     precision: str = "fp16",
     say: Callable[[str], None] = lambda line: None,
 ) -> Manifest:
-    """The gate is on agreement with fp32, which leaves out the noise of the servers' own int8."""
+    """It must agree with fp32, which leaves out the noise of the servers' own int8."""
     longest = settings.window_tokens + CLAIM_TOKENS
     tokens = tokens or min(MAX_TOKENS, -(-longest // BLOCK) * BLOCK)
     if tokens % BLOCK or not 2 * BLOCK <= tokens <= MAX_TOKENS:
@@ -61,8 +61,8 @@ def export(
     if output.exists():
         raise RemandError(f"{output} exists already: remove it, or name another folder")
     files = model_files(settings)
-    fp32 = _Remembering(PairEncoder(files, open_session(onnx_file(files, int8=False)), longest))
-    events = parity.telling_events(build_scorer(settings, fp32), samples, limit)
+    fp32 = _CachingEncoder(PairEncoder(files, open_session(onnx_file(files, int8=False)), longest))
+    events = parity.events_using_encoder(build_scorer(settings, fp32), samples, limit)
 
     def decisions(encoder: Encoder | None) -> list[parity.Decision]:
         scorer = build_scorer(settings, encoder)
@@ -99,11 +99,12 @@ def export(
             say(f"Reviewing {len(events)} sample events on the simulator.")
             found = decisions(npu_encoder(folder, manifest, simulator))
         manifest.agreement = {key: parity.compare(them, found) for key, them in expected.items()}
-        if not parity.passes(gate := manifest.agreement["fp32"]):
+        if not parity.passes(agreement := manifest.agreement["fp32"]):
             raise RemandError(
-                f"this {precision} build is refused: of {gate.events} events, "
-                f"{gate.verdicts_differ} verdicts and {gate.routes_differ} escalations differ from "
-                f"onnxruntime's, and {parity.MAX_DIFFERENT:.0%} may. Nothing was written"
+                f"this {precision} build is refused: of {agreement.events} events, "
+                f"{agreement.verdicts_differ} verdicts and {agreement.routes_differ} escalations "
+                f"differ from onnxruntime's, and {parity.MAX_DIFFERENT:.0%} may. "
+                "Nothing was written"
             )
         write_manifest(folder, manifest)
         folder.rename(output)

@@ -1,4 +1,4 @@
-"""The gate: an NPU build must give the verdicts that onnxruntime gives."""
+"""The parity check: an NPU build must give the verdicts that onnxruntime gives."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -17,14 +17,14 @@ FEWEST_EVENTS = 34
 
 
 class Decision(NamedTuple):
-    """Laya's ruling, or where it would escalate, that of the referee's second look."""
+    """Laya's outcome, or where it would escalate, that of the referee's second look."""
 
     outcome: Outcome
     escalates: bool
     risk: float
 
 
-def telling_events(scorer: Scorer, events: Iterable[Event], limit: int) -> list[Event]:
+def events_using_encoder(scorer: Scorer, events: Iterable[Event], limit: int) -> list[Event]:
     """The first events that make Laya use its encoder. The rest would agree with any build."""
     found = []
     for event in events:

@@ -1,4 +1,4 @@
-"""Events for the gate, where the operator gives none."""
+"""Events for the parity check, where the operator gives none."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-# Rewordings and near misses, which word overlap can't settle. They need no labels: the gate
+# Rewordings and near misses, which word overlap can't settle. They need no labels: the check
 # compares two runtimes with each other.
 - source: Unopened items can be returned for 30 days. Refunds go to the original card within a week.
   outputs:

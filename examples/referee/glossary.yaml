@@ -1,4 +1,4 @@
-# Names for one thing. A synonym of the source's word is no error; among rivals, `term` wins.
+# Names for one thing. A synonym of the source's word is no error; among candidates, `term` wins.
 policy:
   referee:
     glossary:

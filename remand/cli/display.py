@@ -27,8 +27,8 @@ def risk(verdict: Verdict) -> str:
 def why(verdict: Verdict) -> str:
     """The first thing that a person would want to know."""
     if verdict.conflicts:
-        winner = "no rival wins" if verdict.winner is None else f"rival {verdict.winner} wins"
+        winner = "no candidate" if verdict.winner is None else f"candidate {verdict.winner}"
         conflict = verdict.conflicts[0]
-        lead = f"{winner}; " if verdict.candidates else ""
+        lead = f"{winner} wins; " if verdict.candidates else ""
         return f"{lead}{conflict.type} conflict: {conflict.description}"
     return verdict.issues[0].description if verdict.issues else ""

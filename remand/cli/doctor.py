@@ -13,6 +13,7 @@ from rich.text import Text
 from remand.schemas.config.load import load_config, policy_for
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError, Unavailable, require_extra
+from remand.schemas.times import DAY_S
 from remand.streams.clients import address, connect
 from remand.streams.local.jars import kafka_jars
 from remand.workers.review.checks.graphs.loading import parser_problem
@@ -22,7 +23,6 @@ from remand.workers.review.scoring.translation import multilingual_model
 from remand.workers.runtime.logs import start_logging
 from remand.workers.store.corrections import CorrectionStore
 from remand.workers.store.database import NotMigrated, open_database
-from remand.workers.store.rows import DAY_S
 
 _EXTRAS = {
     "server": "fastapi",

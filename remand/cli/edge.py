@@ -13,7 +13,7 @@ from remand.schemas.event import Event
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.files import read_events
 
-_REFERENCES = {"fp32": "ONNX in fp32 (the gate)", "served": "ONNX as servers run it"}
+_REFERENCES = {"fp32": "ONNX in fp32 (must agree)", "served": "ONNX as servers run it"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

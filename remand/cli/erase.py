@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from remand.operations.erase import Erased, Subject, erase
-from remand.operations.explain import printable
 from remand.operations.retention import read_retention
+from remand.operations.text import printable
 from remand.schemas.config.load import load_config
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError, Unavailable

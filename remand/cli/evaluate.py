@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.table import Table
 
 from remand.cli import display
-from remand.lab.evaluation.page import TITLES, render_page
+from remand.lab.evaluation.page import render_page
 from remand.lab.evaluation.report import Report, evaluate
-from remand.lab.evaluation.scores import Estimate, Scores
+from remand.lab.evaluation.scores import TITLES, Estimate, Scores
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
 from remand.schemas.folders import private_file

@@ -1,4 +1,4 @@
-"""`remand explain ID`: the whole story of a verdict, event, trace or conversation."""
+"""`remand explain ID`: the whole history of a verdict, event, trace or conversation."""
 
 import argparse
 import sys
@@ -6,10 +6,11 @@ from contextlib import closing
 
 import msgspec
 
-from remand.operations.explain import explain, printable
+from remand.operations.explain import explain
+from remand.operations.text import printable
 from remand.schemas.config.load import load_config
+from remand.workers.store.history import read_history
 from remand.workers.store.store import AuditStore
-from remand.workers.store.story import read_story
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,13 +20,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with closing(AuditStore(load_config(args.config))) as store, store.transaction() as connection:
-        story = read_story(connection, args.id)
-        if not story.cases and not story.dead_letters:
+        history = read_history(connection, args.id)
+        if not history.cases and not history.dead_letters:
             print(
                 f"remand: nothing in {store.address} has the id {printable(args.id)}. It may still "
                 "be under review, be past retention, or `remand worker audit` may not be running.",
                 file=sys.stderr,
             )
             return 1
-    print(msgspec.json.encode(story).decode() if args.json else explain(story))
+    print(msgspec.json.encode(history).decode() if args.json else explain(history))
     return 0

@@ -6,8 +6,9 @@ from collections import Counter
 from contextlib import closing
 
 from remand.cli.time_range import add_time_range
-from remand.operations.explain import describe_origin, printable
+from remand.operations.explain import describe_origin
 from remand.operations.redrive import LEFT, Choice, redrive
+from remand.operations.text import printable
 from remand.schemas.config.load import load_config
 from remand.workers.store.store import AuditStore
 

@@ -7,11 +7,11 @@ from contextlib import closing
 from remand.cli.time_range import add_time_range
 from remand.operations.report import agent_report, report
 from remand.schemas.config.load import load_config
+from remand.schemas.times import WEEK_S
 from remand.workers.audit.trends.overview import read_overview, read_trend
 from remand.workers.audit.trends.period import Period
 from remand.workers.audit.trends.series import usual_period
 from remand.workers.store.letters import count_waiting
-from remand.workers.store.rows import WEEK_S
 from remand.workers.store.store import AuditStore
 
 

@@ -55,13 +55,13 @@ def _list(sets: list[RuleSet]) -> int:
 
 
 def _test(sets: list[RuleSet]) -> int:
-    trials = {(t.rule.place, t.example): t for rule_set in sets for t in try_examples(rule_set)}
-    failed = [trial for trial in trials.values() if trial.problem]
+    results = {(t.rule.place, t.example): t for rule_set in sets for t in try_examples(rule_set)}
+    failed = [result for result in results.values() if result.problem]
     for rule, example, problem in failed:
         print(f"{rule.place}: rule `{rule.spec.id}`, {example}: {problem}")
-    tried = {trial.rule.spec.id for trial in trials.values()}
+    tried = {result.rule.spec.id for result in results.values()}
     untried = sorted({rule_id for rule_set in sets for rule_id in rule_set.ids} - tried)
     if untried:
         print(f"Without examples: {', '.join(untried)}")
-    print(f"Examples: {len(trials) - len(failed)} right, {len(failed)} wrong.")
+    print(f"Examples: {len(results) - len(failed)} right, {len(failed)} wrong.")
     return 1 if failed else 0

@@ -4,9 +4,9 @@ import argparse
 import re
 import time
 
-from remand.schemas.times import parse_time
+from remand.schemas.times import DAY_S, HOUR_S, WEEK_S, parse_time
 
-_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_UNIT_S = {"s": 1, "m": 60, "h": HOUR_S, "d": DAY_S, "w": WEEK_S}
 
 
 def add_time_range(parser: argparse.ArgumentParser) -> None:

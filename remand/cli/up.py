@@ -2,7 +2,6 @@
 
 import argparse
 import logging
-import socket
 import time
 from contextlib import ExitStack, closing, suppress
 
@@ -94,10 +93,9 @@ def run(args: argparse.Namespace) -> int:
 
 def _console_port() -> int:
     try:
-        socket.create_server((LOOPBACK, _CONSOLE_PORT)).close()
-    except OSError:
+        return free_port(_CONSOLE_PORT)
+    except RemandError:
         return free_port()
-    return _CONSOLE_PORT
 
 
 def _can_run(name: str, config: Config, variables: dict[str, str]) -> bool:

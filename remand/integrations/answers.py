@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from remand.schemas.config.load import ConfigSource, as_config
 from remand.schemas.config.root import Config
+from remand.schemas.content import message_calls
 from remand.schemas.errors import BadRecord
 from remand.schemas.event import Event, given_fields
 from remand.schemas.feedback import Correction
@@ -22,7 +23,6 @@ from remand.streams.attempt_scope import Fields, attempt_scope
 from remand.streams.handler import Handler, Outputs, Record
 from remand.streams.loop import StreamLoop
 from remand.workers.corrector.attempts import answer_by, attempt_output
-from remand.workers.corrector.writes import calls_in
 
 Rewrite = Callable[[Correction], Any]
 
@@ -103,7 +103,7 @@ def _with_evidence(attempt: Event, rerun: Event, max_sources: int) -> Event:
         message
         for message in rerun.history
         if isinstance(message, dict)
-        and (calls_in(message) or message.get("role") == "tool")
+        and (message_calls(message) or message.get("role") == "tool")
         and message not in attempt.history
     ]
     sources = [*attempt.sources, *sources][-max_sources:]

@@ -1,1 +1,1 @@
-"""What an operator does with stored records: reconcile, redrive, export and explain."""
+"""What an operator does with stored records, from the command line or the console."""

@@ -1,34 +1,30 @@
-"""A story as plain text, for a terminal."""
+"""A history as plain text, for a terminal."""
 
-import re
 from collections.abc import Iterator
 
-from remand.operations.spans import as_text, quoted_issues
+import msgspec
+from jsonpointer import JsonPointerException, resolve_pointer
+
+from remand.operations.text import pretty_text, printable
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Origin, Verdict
-from remand.workers.store.story import MAX_CASES, Case, Story, timeline
+from remand.workers.store.history import MAX_CASES, Case, History, timeline
 
 Fact = tuple[str, str | None]
 
 _MAX_QUOTE = 600
-# Control characters, and those that reorder text: reviewed text must not steer the terminal.
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
-def explain(story: Story) -> str:
-    blocks = [_block(_headline(case), _case_facts(case)) for case in story.cases]
+def explain(history: History) -> str:
+    blocks = [_block(_headline(case), _case_facts(case)) for case in history.cases]
     blocks += [
         _block(f"DEAD LETTER ({letter.cause})", _letter_facts(letter))
-        for letter in story.dead_letters
+        for letter in history.dead_letters
     ]
-    if story.cut:
+    if history.cut:
         blocks.append(f"Only the first {MAX_CASES} verdicts are shown.")
     return "\n\n".join(blocks)
-
-
-def printable(text: str) -> str:
-    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def describe_origin(origin: Origin) -> str:
@@ -78,8 +74,8 @@ def _case_facts(case: Case) -> Iterator[Fact]:
     yield "origin", describe_origin(first.origin) if first.origin else None
     if event := first.event:
         yield "query", event.query and _cut(event.query)
-        yield "output", None if event.output is None else _cut(as_text(event.output))
-        yield "tool calls", _cut(as_text(event.tool_calls)) if event.tool_calls else None
+        yield "output", None if event.output is None else _cut(pretty_text(event.output))
+        yield "tool calls", _cut(pretty_text(event.tool_calls)) if event.tool_calls else None
     else:
         yield "output", "not kept: " + ("too large" if first.truncated else "a plain PASS")
     for step in timeline([case]):
@@ -91,7 +87,7 @@ def _step_facts(record: Verdict | Label | Correction) -> Iterator[Fact]:
         summary = f"{record.verdict} by {record.tier} at {record.timestamp}"
         yield f"revision {record.revision}", ", ".join([summary, *traits(record)])
         if record.tier != "human":
-            yield from _grounds(record)
+            yield from _verdict_facts(record)
     elif isinstance(record, Label):
         note = f": {_cut(record.note)}" if record.note else ""
         ruling = f"{record.label} by human at {record.timestamp}"
@@ -101,14 +97,14 @@ def _step_facts(record: Verdict | Label | Correction) -> Iterator[Fact]:
         what = f"{record.status} ({record.reason})" if record.reason else record.status
         yield "correction", f"{what}, attempt {record.attempt}, at {record.timestamp}"
         if record.final_output is not None:
-            yield "final", _cut(as_text(record.final_output))
+            yield "final", _cut(pretty_text(record.final_output))
 
 
-def _grounds(verdict: Verdict) -> Iterator[Fact]:
+def _verdict_facts(verdict: Verdict) -> Iterator[Fact]:
     risk = "no risk score" if verdict.risk is None else f"risk {verdict.risk:.2f}"
     yield "scores", f"{risk}, confidence {verdict.confidence_score:.2f}"
     yield "rules", ", ".join(verdict.triggered_rules)
-    for issue, quote in zip(verdict.issues, quoted_issues(verdict), strict=True):
+    for issue, quote in zip(verdict.issues, _quoted_issues(verdict), strict=True):
         yield "issue", f"{issue.dimension}: {issue.description}"
         offsets = "" if issue.start is None else f" {issue.start}-{issue.end}"
         yield "", quote and f'{issue.path}{offsets} "{_cut(quote)}"'
@@ -119,7 +115,7 @@ def _grounds(verdict: Verdict) -> Iterator[Fact]:
     for index, candidate in enumerate(verdict.candidates):
         won = ", the winner" if index == verdict.winner else ""
         yield (
-            f"rival {index}",
+            f"candidate {index}",
             f"{candidate.model or 'unnamed'}: {candidate.verdict} ({candidate.reason}){won}",
         )
     for conflict in verdict.conflicts:
@@ -138,6 +134,19 @@ def _grounds(verdict: Verdict) -> Iterator[Fact]:
     yield "policy", f"{verdict.policy_name}, version {verdict.policy_version}{laya}"
     yield "models", ", ".join(verdict.models)
     yield "latency", f"{verdict.latency_ms:.0f} ms"
+
+
+def _quoted_issues(verdict: Verdict) -> list[str | None]:
+    """For each issue, the text at its path and offsets, or None if it points at nothing."""
+    event = msgspec.to_builtins(verdict.event)
+    quotes: list[str | None] = []
+    for issue in verdict.issues:
+        try:
+            value = resolve_pointer(event, issue.path, None) if event and issue.path else None
+        except JsonPointerException:
+            value = None
+        quotes.append(None if value is None else pretty_text(value)[issue.start : issue.end])
+    return quotes
 
 
 def _letter_facts(letter: DeadLetter) -> Iterator[Fact]:

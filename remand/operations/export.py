@@ -122,7 +122,7 @@ def _read(
             verdict = read_verdict(body)
             if label == "PASS" and verdict.candidates:
                 verdict.winner = _peoples_winner(connection, verdict)
-                # An earlier release let a person pass rivals without saying which was right.
+                # An earlier release let a person pass candidates without saying which was right.
                 if verdict.winner is None:
                     continue
             yield verdict, label

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from remand.operations import wording
-from remand.operations.explain import printable
+from remand.operations.text import printable
 from remand.operations.wording import dollars, percent
 from remand.workers.audit.trends.overview import Overview, Trend
 from remand.workers.audit.trends.period import Period
@@ -55,18 +55,18 @@ def _agent_lines(period: Period, trend: Trend) -> Iterator[str]:
         yield _totals(trend)
     yield from ("", wording.change_words(trend))
     yield from (sentence for sentence, _ in wording.explanation(trend))
-    suspects = [
-        suspect
+    factors = [
+        factor
         for kind in KINDS
         if trend.attribution
-        for suspect in trend.attribution.of_kind(kind)[:_MAX_PER_KIND]
-        if suspect.before[0] or suspect.now[0]
+        for factor in trend.attribution.of_kind(kind)[:_MAX_PER_KIND]
+        if factor.before[0] or factor.now[0]
     ]
-    if suspects:
+    if factors:
         yield from ("", f"{'before':>8} {'now':>8}  failures by")
-    for suspect in suspects:
-        counts = f"{suspect.before[0]:>8,.0f} {suspect.now[0]:>8,.0f}"
-        yield f"{counts}  {suspect.cause.kind}: {wording.cause_name(suspect.cause)}"
+    for factor in factors:
+        counts = f"{factor.before[0]:>8,.0f} {factor.now[0]:>8,.0f}"
+        yield f"{counts}  {factor.cause.kind}: {wording.cause_name(factor.cause)}"
     if trend.scores:
         yield from ("", f"Your criteria, from 1 to 5: {'; '.join(_scores(trend))}")
 

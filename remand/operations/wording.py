@@ -2,12 +2,13 @@
 
 from datetime import UTC, datetime
 
+from remand.schemas.times import DAY_S, HOUR_S
 from remand.schemas.verdict import Verdict
-from remand.workers.audit.trends.attribution import Suspect
+from remand.workers.audit.trends.attribution import Factor
 from remand.workers.audit.trends.overview import Trend
 from remand.workers.audit.trends.period import Period
 from remand.workers.store.causes import SETTINGS, Cause
-from remand.workers.store.rows import DAY_S, HOUR_S, basis_of
+from remand.workers.store.rows import basis_of
 
 REASONS = {
     "supported": "Backed by its evidence",
@@ -133,14 +134,14 @@ def explanation(trend: Trend) -> list[tuple[str, Cause | None]]:
         return [("The verdicts that would tell why are past retention, or not read yet.", None)]
     if not attribution.named:
         return [("No one cause stands out. Look at its prompt, and at what users now ask.", None)]
-    return [(_suspect_words(each, direction == "up"), each.cause) for each in attribution.named]
+    return [(_factor_words(each, direction == "up"), each.cause) for each in attribution.named]
 
 
-def _suspect_words(suspect: Suspect, rose: bool) -> str:
-    cause, share = suspect.cause, "Most" if suspect.part > 0.5 else f"{suspect.part:.0%}"
-    counts = f"({suspect.now[0]:,.0f} now, {suspect.before[0]:,.0f} before)"
+def _factor_words(factor: Factor, rose: bool) -> str:
+    cause, share = factor.cause, "Most" if factor.part > 0.5 else f"{factor.part:.0%}"
+    counts = f"({factor.now[0]:,.0f} now, {factor.before[0]:,.0f} before)"
     if rose:
-        some = share if suspect.part > 0.5 else f"{share} of the"
+        some = share if factor.part > 0.5 else f"{share} of the"
         return f"{some} new failures {cause_words(cause)} {counts}."
     if cause.kind in SETTINGS:
         return f"{share} of the improvement is in outputs that {cause_words(cause)}."

@@ -8,11 +8,10 @@ from msgspec import Meta
 
 from remand.rules.check import ANSWER_STAGES, Check, Finding, Locate, Subject
 from remand.rules.matching.repetition import find_loop
-from remand.schemas.content import opaque_parts
+from remand.schemas.content import REASONING_PARTS, opaque_parts
 from remand.schemas.event import Stage
 
 _LIST_NUMBER = re.compile(r"(?<=\n)\d{1,5}[.)、] ?")
-_REASONING = ("thinking", "redacted_thinking", "reasoning")
 
 
 class NotEmpty(Check):
@@ -27,7 +26,7 @@ class NotEmpty(Check):
             return
         if opaque_parts(subject.path, subject.value):
             shown = [
-                p for p in subject.value if isinstance(p, dict) and p["type"] not in _REASONING
+                p for p in subject.value if isinstance(p, dict) and p["type"] not in REASONING_PARTS
             ]
             if opaque_parts(subject.path, shown):
                 return

@@ -32,16 +32,16 @@ class Condition(Check):
         if not self._run(scope):
             return
         if self._reads_text:
-            spans = list(islice(self._spans(subject, list(scope.witnesses)), _MAX_SPANS))
+            spans = list(islice(self._spans(subject, list(scope.matched)), _MAX_SPANS))
             yield from spans or [subject.finding(self.description)]
         else:
             yield Finding(self.description)
 
-    def _spans(self, subject: Subject, witnesses: list[str]) -> Iterator[Finding]:
-        for view in subject.readings(tool_calls=False) if witnesses else ():
+    def _spans(self, subject: Subject, matched: list[str]) -> Iterator[Finding]:
+        for view in subject.readings(tool_calls=False) if matched else ():
             folded = fold(view)
-            for witness in witnesses:
-                for where, needle in ((view, witness), (folded, fold_text(witness))):
+            for found in matched:
+                for where, needle in ((view, found), (folded, fold_text(found))):
                     if needle and (start := where.text.find(needle)) >= 0:
                         yield where.finding(self.description, start, start + len(needle))
                         break

@@ -33,8 +33,8 @@ def contains(scope: Scope, needle: Any, holder: Any) -> bool:
     if not (isinstance(holder, str) and isinstance(needle, str)):
         return needle in holder
     found = needle in holder or any(needle in text for text in _undisguised(scope, holder))
-    if found and needle.strip() and len(scope.witnesses) < 20:
-        scope.witnesses[needle] = None
+    if found and needle.strip() and len(scope.matched) < 20:
+        scope.matched[needle] = None
     return found
 
 

@@ -16,15 +16,15 @@ STEP = 100
 
 
 class Scope:
-    """One evaluation. `witnesses` are strings found by `in`, from which findings get spans."""
+    """One evaluation. `matched` are strings found by `in`, from which findings get spans."""
 
-    __slots__ = ("left", "locals", "subject", "witnesses")
+    __slots__ = ("left", "locals", "matched", "subject")
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
         self.left = BUDGET
         self.locals: dict[str, Any] = {}
-        self.witnesses: dict[str, None] = {}
+        self.matched: dict[str, None] = {}
 
     def spend(self, work: int) -> None:
         self.left -= work

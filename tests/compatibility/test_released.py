@@ -166,7 +166,7 @@ def test_the_databases_history_is_in_the_charts(tmp_path):
         total = read_overview(connection, period).total.now
         reasons = read_attribution(connection, failures[0].agent, period).of_kind("reason")
     assert (total.outputs, total.failed, total.retries) == (len(firsts), len(failures), 1)
-    assert failures[0].reason in [suspect.cause.name for suspect in reasons]
+    assert failures[0].reason in [factor.cause.name for factor in reasons]
 
 
 def test_the_spool(tmp_path):

@@ -14,12 +14,13 @@ from remand.cli import main
 from remand.operations.erase import Subject, erase
 from remand.schemas.config.root import Config
 from remand.schemas.erasure import metadata_hashes
+from remand.schemas.times import DAY_S
 from remand.workers import cache as cache_worker
 from remand.workers.audit import worker as audit_worker
 from remand.workers.runtime.context import WorkerContext
 from remand.workers.store import tables
 from remand.workers.store.corrections import CorrectionStore
-from remand.workers.store.rows import DAY_S, to_row
+from remand.workers.store.rows import to_row
 from remand.workers.store.store import AuditStore
 from remand.workers.store.writing import write_rows
 from tests.support import audit

@@ -5,9 +5,8 @@ import random
 import time
 
 from remand.schemas.event import Candidate, Event, Source
-from remand.schemas.times import format_time
+from remand.schemas.times import DAY_S, format_time
 from remand.schemas.verdict import CandidateVerdict, Cost, EvidenceSpan, Issue, Sampling
-from remand.workers.store.rows import DAY_S
 from tests.support.audit import correction, event, failed, judged, label, letter, passed
 
 # Each agent's share of failures in the week before, and in the last five days.

@@ -1,1 +1,1 @@
-"""The audit store and the worker that fills it."""
+"""The worker that fills the database, and the estimates and trends that are made from it."""

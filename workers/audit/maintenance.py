@@ -1,4 +1,4 @@
-"""The audit worker's slow chores: the estimates, pruning, the sample's texts, the backfill."""
+"""The audit worker's slow jobs: the estimates, pruning, the sample's texts, the backfill."""
 
 import logging
 import threading
@@ -8,17 +8,17 @@ from collections.abc import Callable, Iterator
 from prometheus_client import CollectorRegistry, Counter
 from sqlalchemy import select
 
+from remand.schemas.times import DAY_S, WEEK_S, week_of
 from remand.streams.clients import KafkaUnreachable
 from remand.workers.audit.estimates.metrics import EstimateCollector
 from remand.workers.audit.estimates.report import build_report
 from remand.workers.store.backfill import fill_in
-from remand.workers.store.browsing import sample
 from remand.workers.store.database import DatabaseUnavailable, unavailable_on_error
 from remand.workers.store.erasing import batches
 from remand.workers.store.originals import Originals
-from remand.workers.store.rows import DAY_S, WEEK_S, week_of
 from remand.workers.store.store import AuditStore
 from remand.workers.store.tables import labels
+from remand.workers.store.weekly_sample import read_sample
 from remand.workers.store.writing import prune
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ class Maintenance(threading.Thread):
                 self._estimates.report = build_report(self._store, time.time())
                 self._prune()
                 self._keep_sample()
-                self._work_off(fill_in(self._store.engine))
+                self._run_batches(fill_in(self._store.engine))
             except DatabaseUnavailable as error:
                 # No figure is better than a stale one.
                 self._estimates.report = None
@@ -67,7 +67,7 @@ class Maintenance(threading.Thread):
         """People rule on a week when it is over, by which time the topic has dropped its start."""
         size, this_week = self._store.settings.weekly_sample, week_of(time.time())
         with self._store.transaction() as connection:
-            weeks = [sample(connection, week, size) for week in (this_week - 1, this_week)]
+            weeks = [read_sample(connection, week, size) for week in (this_week - 1, this_week)]
             # A label is of use only with its event, which must outlive the topic too.
             recent = select(labels.c.verdict_id).where(labels.c.at > time.time() - 2 * WEEK_S)
             members = set(connection.scalars(recent))
@@ -81,9 +81,9 @@ class Maintenance(threading.Thread):
         if days is None:
             return
         batches = prune(self._store.engine, time.time() - days * DAY_S)
-        self._work_off(batches, self._pruned.inc)
+        self._run_batches(batches, self._pruned.inc)
 
-    def _work_off(
+    def _run_batches(
         self, batches: Iterator[int], count: Callable[[int], None] = lambda _: None
     ) -> None:
         """A long backlog takes several rounds, so that the estimates stay fresh."""

@@ -4,10 +4,9 @@ import time
 from contextlib import suppress
 from datetime import datetime
 
-from remand.schemas.times import parse_time
+from remand.schemas.times import DAY_S, parse_time
 from remand.schemas.verdict import Verdict
 
-_DAY_S = 24 * 3600
 _DATE_CHARS = len("2026-05-01")
 
 
@@ -23,9 +22,9 @@ def said_at(verdict: Verdict) -> float:
     published_s, text = published_at(verdict), verdict.event and verdict.event.timestamp
     if text:
         with suppress(ValueError, OverflowError):
-            doubt_s = 0 if datetime.fromisoformat(text).tzinfo else _DAY_S / 2
-            doubt_s += _DAY_S if len(text) <= _DATE_CHARS else 0
-            return min(published_s, parse_time(text) + doubt_s)
+            slack_s = 0 if datetime.fromisoformat(text).tzinfo else DAY_S / 2
+            slack_s += DAY_S if len(text) <= _DATE_CHARS else 0
+            return min(published_s, parse_time(text) + slack_s)
     return published_s
 
 

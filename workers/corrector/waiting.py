@@ -18,7 +18,7 @@ from remand.schemas.errors import BadRecord, Unavailable
 from remand.schemas.event import Event
 from remand.schemas.feedback import Correction
 from remand.schemas.readers.decode import EventReader
-from remand.schemas.times import format_time, parse_time
+from remand.schemas.times import DAY_S, format_time, parse_time
 from remand.streams.handler import Output, Outputs
 from remand.workers.corrector.attempts import answer_by, attempt_output, key_of
 from remand.workers.corrector.daemon import on_daemon_thread
@@ -34,7 +34,7 @@ _STALLED_S = 5
 _CHECK_EVERY_S = 0.5
 _LOOK_EVERY_S = 3
 # A verdict that takes longer than this has been lost, to retention or with a deleted topic.
-_LOST_AFTER_S = 24 * 3600
+_LOST_AFTER_S = DAY_S
 _ABANDONED = ("too_old", "no_verdict")
 
 log = logging.getLogger(__name__)

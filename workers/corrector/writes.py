@@ -1,10 +1,16 @@
 """A correction comes after the fact, so it must never make an agent do a write a second time."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
-from remand.schemas.content import ToolCall, declared_tools, tool_calls, tool_descriptions
+from remand.schemas.content import (
+    ToolCall,
+    declared_tools,
+    message_calls,
+    tool_calls,
+    tool_descriptions,
+)
 from remand.schemas.event import Event
 from remand.schemas.feedback import FALSE_CLAIMS
 from remand.schemas.verdict import Issue, Verdict
@@ -19,7 +25,7 @@ _MAX_NAME_CHARS = 128
 def barred_tools(verdict: Verdict, earlier: Collection[str] | None = None) -> list[str]:
     """The tools that the next attempt must not call. `earlier` are those barred for this one."""
     event = verdict.event or Event()
-    names = set(_called_before(event))
+    names = {call.name for message in event.history for call in message_calls(message)}
     reviewed = {call.name for call in _reviewed_calls(event)}
     # An attempt's own calls are only proposed: they are run once the chain delivers them.
     if earlier is not None or _MALFORMED & {verdict.reason, *verdict.triggered_rules}:
@@ -57,17 +63,3 @@ def failed_if_barred(verdict: Verdict, event: Event, barred: Collection[str]) ->
 def _reviewed_calls(event: Event) -> list[ToolCall]:
     answers = (None, *range(len(event.candidates)))
     return [call for candidate in answers for call in tool_calls(event, candidate)]
-
-
-def _called_before(event: Event) -> Iterator[str]:
-    for message in event.history:
-        yield from (call.name for call in calls_in(message))
-
-
-def calls_in(message: object) -> list[ToolCall]:
-    """The calls that a message of the history makes."""
-    if not isinstance(message, dict):
-        return []
-    listed = message.get("tool_calls")
-    entries = [e for e in listed if isinstance(e, dict)] if isinstance(listed, list) else []
-    return tool_calls(Event(output=message.get("content"), tool_calls=entries))

@@ -152,7 +152,7 @@ class Laya:
 
     def _reuse(self, case: Pending, cached: Verdict) -> Verdict | Escalation:
         adopt(case.verdict, cached, case.event)
-        # A spot check must not overrule a person, nor rule on rivals without their rule reports.
+        # A spot check must not overrule a person, nor see candidates without their rule reports.
         if cached.tier == "human" or case.event.candidates:
             return close_verdict(case.verdict, case.event, case.policy, case.received_s)
         return self._release(case)

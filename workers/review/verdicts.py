@@ -1,4 +1,4 @@
-"""The fields that every verdict gets, whichever tier rules."""
+"""The fields that every verdict gets, whichever tier decides."""
 
 import time
 
@@ -13,7 +13,7 @@ from remand.workers.review.policies import ActivePolicy
 
 
 def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> Verdict:
-    """A verdict with no ruling yet."""
+    """A verdict that is not decided yet."""
     event_id = event.id or ""
     content_hash = identity.content_hash(event)
     return Verdict(

@@ -36,7 +36,7 @@ class Step(NamedTuple):
     delivered: str | None
 
 
-class Period(NamedTuple):
+class Window(NamedTuple):
     """Selects the requests that were made after `asked_after_s`, and open between the others."""
 
     asked_after_s: float
@@ -119,14 +119,14 @@ class CorrectionStore:
         unlinked = [digest(chain_id, attempt) for attempt in (1, 2)]
         return self._steps((steps.c.chain_id == chain_id) | steps.c.request_id.in_(unlinked))
 
-    def matching(self, column: str, values: Collection[str], period: Period) -> list[Step]:
-        """The latest requests of that period with one of these values in the column."""
-        return self._steps(steps.c[column].in_(values), *_during(period), limit=_MAX_MATCHES)
+    def matching(self, column: str, values: Collection[str], window: Window) -> list[Step]:
+        """The latest requests of that window with one of these values in the column."""
+        return self._steps(steps.c[column].in_(values), *_during(window), limit=_MAX_MATCHES)
 
-    def has_open(self, agent: str, period: Period) -> bool:
-        """Whether one of the agent's requests of that period is still open."""
+    def has_open(self, agent: str, window: Window) -> bool:
+        """Whether one of the agent's requests of that window is still open."""
         is_open = steps.c.settled_by.is_(None)
-        return bool(self._steps(steps.c.agent == agent, is_open, *_during(period), limit=1))
+        return bool(self._steps(steps.c.agent == agent, is_open, *_during(window), limit=1))
 
     def unanswered(self, since_s: float) -> dict[str, int]:
         """For each agent, how many requests it has ignored since then and since its last answer."""
@@ -154,8 +154,8 @@ class CorrectionStore:
         return [Step(msgspec.json.decode(body, type=Correction), *rest) for body, *rest in rows]
 
 
-def _during(period: Period) -> tuple[ColumnElement[bool], ...]:
+def _during(window: Window) -> tuple[ColumnElement[bool], ...]:
     return (
-        steps.c.asked_at.between(period.asked_after_s, period.until_s),
-        or_(steps.c.settled_at.is_(None), steps.c.settled_at >= period.from_s),
+        steps.c.asked_at.between(window.asked_after_s, window.until_s),
+        or_(steps.c.settled_at.is_(None), steps.c.settled_at >= window.from_s),
     )

@@ -15,9 +15,10 @@ from remand.schemas.erasure import (
     record_marks,
 )
 from remand.schemas.feedback import Correction
+from remand.schemas.times import DAY_S, HOUR_S, day_of, hour_of
 from remand.workers.store import tables
 from remand.workers.store.database import insert_into
-from remand.workers.store.rows import DAY_S, HOUR_S, Row, day_of, hour_of, letter_id
+from remand.workers.store.rows import Row, letter_id
 from remand.workers.store.tables import correction_claims as claims
 from remand.workers.store.tables import erasures
 

@@ -1,6 +1,6 @@
 """The review queue, ranked by what a label would teach.
 
-Newest first, the busiest agent would fill every page. So places are dealt out among the groups of
+Newest first, the busiest agent would fill every page. So places are shared among the groups of
 one agent and one reason for queueing, and each group gives its cases of highest `priority`.
 """
 
@@ -29,8 +29,8 @@ class Group(NamedTuple):
     waiting: int
     labelled: int
 
-    def worth(self, taken: int) -> float:
-        """Of one more label: more in a large group, and less with each that the group has had."""
+    def label_value(self, taken: int) -> float:
+        """One more label is worth more in a large group, and less with each that it has had."""
         size = self.waiting + self.labelled
         return (
             _URGENCY.get(self.queue, 1.0)
@@ -63,10 +63,10 @@ def ranked(
 ) -> list[Entry]:
     """The first `size` cases. `skipped` holds the starts of ids to leave out."""
     while True:
-        order = _deal(groups, size + len(skipped))
+        order = _allocate(groups, size + len(skipped))
         places = Counter(order)
         found = {group: _best(connection, group, total) for group, total in places.items()}
-        # A count can outlive its verdicts by a day. The places left empty are dealt again.
+        # A count can outlive its verdicts by a day. The places left empty are shared out again.
         short = {g: len(cases) for g, cases in found.items() if len(cases) < places[g]}
         if not short:
             break
@@ -75,16 +75,16 @@ def ranked(
     return [e for e in entries if not e.verdict.verdict_id.startswith(tuple(skipped))][:size]
 
 
-def _deal(groups: list[Group], size: int) -> list[Group]:
+def _allocate(groups: list[Group], size: int) -> list[Group]:
     """The group that gets each place."""
-    heap = [(-group.worth(0), group, 0) for group in groups if group.waiting]
+    heap = [(-group.label_value(0), group, 0) for group in groups if group.waiting]
     heapq.heapify(heap)
     order: list[Group] = []
     while heap and len(order) < size:
         _, group, taken = heapq.heappop(heap)
         order.append(group)
         if taken + 1 < group.waiting:
-            heapq.heappush(heap, (-group.worth(taken + 1), group, taken + 1))
+            heapq.heappush(heap, (-group.label_value(taken + 1), group, taken + 1))
     return order
 
 
@@ -96,12 +96,12 @@ def _best(connection: Connection, group: Group, size: int) -> list[Entry]:
     turns = []
     for body, at in connection.execute(rows):
         verdict = read_verdict(body)
-        seen[_lesson(verdict)] += 1
-        turns.append((seen[_lesson(verdict)], Entry(verdict, at)))
+        seen[_case_pattern(verdict)] += 1
+        turns.append((seen[_case_pattern(verdict)], Entry(verdict, at)))
     return [entry for _, entry in sorted(turns, key=lambda turn: turn[0])[:size]]
 
 
-def _lesson(verdict: Verdict) -> object:
+def _case_pattern(verdict: Verdict) -> object:
     """Cases that agree in this would teach much the same."""
     cited = {span.source_id for span in verdict.evidence_spans}
     return verdict.reason, *verdict.triggered_rules, frozenset(cited)

@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import Connection, Table
 
 from remand.schemas.feedback import Correction
+from remand.schemas.times import DAY_S, HOUR_S, day_of, hour_of
 from remand.schemas.verdict import Verdict
 from remand.workers.store import tables
 from remand.workers.store.causes import EVERYTHING, causes_of, listed_under
 from remand.workers.store.database import insert_into
-from remand.workers.store.rows import DAY_S, HOUR_S, Row, day_of, hour_of
+from remand.workers.store.rows import Row
 from remand.workers.store.tables import as_key
 
 _TALLIED = [column.name for column in tables.tallies.primary_key][1:]

@@ -10,17 +10,13 @@ from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.identity import digest, fraction
-from remand.schemas.times import parse_time
+from remand.schemas.times import DAY_S, parse_time, week_of
 from remand.schemas.verdict import Verdict
 from remand.workers.store import tables
 from remand.workers.store.tables import as_key
 
 AuditRecord = Verdict | Label | Correction | DeadLetter
 
-HOUR_S = 3600
-DAY_S = 24 * HOUR_S
-WEEK_S = 7 * DAY_S
-_FIRST_MONDAY_S = 4 * DAY_S
 # Why a verdict waits for a person, most urgent first.
 QUEUES = ("severe", "flagged", "inconclusive")
 
@@ -76,23 +72,6 @@ def letter_id(letter: DeadLetter) -> str:
     return digest(letter.worker, letter.position, letter.timestamp)
 
 
-def hour_of(epoch_s: float) -> float:
-    return epoch_s // HOUR_S * HOUR_S
-
-
-def day_of(epoch_s: float) -> float:
-    return epoch_s // DAY_S * DAY_S
-
-
-def week_of(epoch_s: float) -> int:
-    """The number of the week, which starts on Monday in UTC."""
-    return int((epoch_s - _FIRST_MONDAY_S) // WEEK_S)
-
-
-def week_start(week: int) -> float:
-    return week * WEEK_S + _FIRST_MONDAY_S
-
-
 def queue_of(verdict: Verdict) -> str | None:
     """Why a person should look at this verdict, if one should."""
     if verdict.tier == "human":
@@ -102,25 +81,25 @@ def queue_of(verdict: Verdict) -> str | None:
 
 
 def priority_of(verdict: Verdict, at: float) -> float | None:
-    """A queued verdict's rank among its agent's: its day, plus up to two for what it can teach."""
+    """A queued verdict's rank among its agent's: its day, plus up to two if it is informative."""
     if queue_of(verdict) is None:
         return None
     judged = {call.result for call in verdict.judge_calls} & {"PASS", "FAIL"}
     if verdict.event is None or verdict.cached:
         # Nothing to read, or a repeat of a case that is in the queue already.
-        lesson = 0.0
+        informativeness = 0.0
     elif len(judged) > 1 or (verdict.sampling and verdict.verdict == "FAIL"):
         # The judges disagreed, or one overruled Laya.
-        lesson = 1.0
+        informativeness = 1.0
     elif verdict.risk is not None and 0 <= verdict.risk <= 1:
-        lesson = 1 - abs(2 * verdict.risk - 1)
+        informativeness = 1 - abs(2 * verdict.risk - 1)
     else:
-        lesson = 0.5
-    return at / DAY_S + 2 * lesson
+        informativeness = 0.5
+    return at / DAY_S + 2 * informativeness
 
 
 def basis_of(verdict: Verdict) -> str:
-    """Whose word the verdict is: rules, laya, local_checks, judge or people."""
+    """Who decided: rules, laya, local_checks, judge or people."""
     if verdict.tier == "referee":
         ruled = any(call.result in ("PASS", "FAIL") for call in verdict.judge_calls)
         return "judge" if ruled else "local_checks"
@@ -128,7 +107,7 @@ def basis_of(verdict: Verdict) -> str:
 
 
 def judge_agrees(verdict: Verdict) -> bool:
-    """Local checks can overrule a judge, and that verdict is then not the judge's word."""
+    """Local checks can overrule a judge, and that verdict is then not the judge's."""
     agrees = any(call.result == verdict.verdict for call in verdict.judge_calls)
     return agrees and verdict.verdict != "INCONCLUSIVE" and not verdict.cached
 

@@ -73,7 +73,7 @@ class AuditStore:
     def latest(self, id: str, may_read: Callable[[str], bool] = lambda _: True) -> Verdict | None:
         """The winning revision of the verdict with this id, or else of this event id's newest."""
         with self.transaction() as connection:
-            for verdict_id in self._readings(connection, id, may_read):
+            for verdict_id in self._verdict_ids(connection, id, may_read):
                 revisions = select(verdicts.c.body).where(verdicts.c.verdict_id == verdict_id)
                 body = connection.scalar(revisions.order_by(verdicts.c.revision.desc()))
                 if body and may_read((verdict := read_verdict(body)).agent):
@@ -85,7 +85,7 @@ class AuditStore:
             self._engine.dispose()
 
     @staticmethod
-    def _readings(
+    def _verdict_ids(
         connection: Connection, id: str, may_read: Callable[[str], bool]
     ) -> Iterator[str]:
         yield id

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from remand.schemas.content import as_text, is_parts, tool_calls
+from remand.schemas.content import CALL_PARTS, as_text, is_parts, read_call
 from remand.schemas.event import Event
 
 _ROLES = {
@@ -11,7 +11,6 @@ _ROLES = {
     **dict.fromkeys(("user", "human"), "user"),
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
 }
-_CALLS = ("tool_use", "function_call", "custom_tool_call", "tool_call")
 _RESULTS = ("tool_result", "function_call_output", "custom_tool_call_output")
 
 
@@ -113,7 +112,7 @@ def _item(path: str, item: Any, kind: str) -> Part:
     """One content part, or one item of OpenAI's Responses form."""
     if not isinstance(item, dict):
         return Part(kind, path, item)
-    if item.get("type") in _CALLS:
+    if str(item.get("type")) in CALL_PARTS:
         return _call(path, item)
     if item.get("type") in _RESULTS:
         key = "content" if "content" in item else "output"
@@ -128,7 +127,6 @@ def _item(path: str, item: Any, kind: str) -> Part:
 
 
 def _call(path: str, entry: dict[str, Any]) -> Part:
-    (call,) = tool_calls(Event(tool_calls=[entry]))
-    arguments_path = path + call.arguments_path.removeprefix(call.path)
+    call = read_call(path, entry)
     call_id = as_text(entry.get("call_id") or entry.get("id"))
-    return Part("call", arguments_path, call.arguments, call.name, call_id, within=path)
+    return Part("call", call.arguments_path, call.arguments, call.name, call_id, within=path)

@@ -6,11 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, Table, delete, exists, select, tuple_
 
+from remand.schemas.times import DAY_S, day_of, hour_of
 from remand.workers.store import tables
 from remand.workers.store.database import insert_into
 from remand.workers.store.erasing import without_erased
 from remand.workers.store.rollups import Rollups
-from remand.workers.store.rows import DAY_S, Row, day_of, hour_of
+from remand.workers.store.rows import Row
 
 _PRUNE_BATCH = 2000
 _AGES = (

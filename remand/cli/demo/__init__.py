@@ -111,7 +111,7 @@ def _play(config: Config, console: Console, children: Children, stack: ExitStack
         spawn(answer_corrections, name, agents.rewrite, config, stop=stop)
 
     publisher = stack.enter_context(closing(Publisher(config)))
-    # One at a time, so that each story reads from top to bottom.
+    # One at a time, so that each event's lines read from top to bottom.
     for event in agents.events:
         publisher.publish(event)
         deadline = time.monotonic() + _PATIENCE_S

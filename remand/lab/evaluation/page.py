@@ -5,18 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, StrictUndefined
 
 from remand.lab.evaluation.report import Report
-from remand.lab.evaluation.scores import NAMES
-
-TITLES = dict(
-    zip(
-        NAMES,
-        (
-            *("Precision", "Recall", "False alarms", "F1", "AUROC", "Calibration error"),
-            *("Span overlap", "Escalated"),
-        ),
-        strict=True,
-    )
-)
+from remand.lab.evaluation.scores import TITLES
 
 
 def render_page(report: Report, name: str) -> str:

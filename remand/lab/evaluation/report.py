@@ -82,7 +82,7 @@ def evaluate(config: Config, rows: Sequence[Labelled]) -> Report:
     escalated = np.array([o is not None for o in opinions]) & ~spot_checks
     outcomes = _outcomes(rows, verdicts, escalated)
     laya_risk = [
-        _risk_or_ruling(o.risk if o else v.risk, v.verdict != "PASS" and not o)
+        _risk_or_outcome(o.risk if o else v.risk, v.verdict != "PASS" and not o)
         for o, v in zip(opinions, verdicts, strict=True)
     ]
     by_agent = _index([verdict.agent] for verdict in verdicts)
@@ -164,8 +164,8 @@ def _baselines(rows: Sequence[Labelled], outcomes: Outcomes) -> dict[str, Scores
     }
 
 
-def _risk_or_ruling(risk: float | None, flagged: bool) -> float:
-    """Where no model looked, the rules' ruling stands in for a risk."""
+def _risk_or_outcome(risk: float | None, flagged: bool) -> float:
+    """Where no model looked, the rules' outcome stands in for a risk."""
     return float(flagged) if risk is None else risk
 
 
@@ -194,7 +194,7 @@ def _mistakes(rows: Sequence[Labelled], verdicts: Sequence[Verdict]) -> list[Mis
     """The misses with the lowest risk, then the false alarms with the highest."""
     pairs = sorted(
         zip(rows, verdicts, strict=True),
-        key=lambda pair: _risk_or_ruling(pair[1].risk, pair[1].verdict != "PASS"),
+        key=lambda pair: _risk_or_outcome(pair[1].risk, pair[1].verdict != "PASS"),
     )
     misses = [(r, v) for r, v in pairs if r.label == "FAIL" and v.verdict == "PASS"]
     alarms = [(r, v) for r, v in reversed(pairs) if r.label == "PASS" and v.verdict != "PASS"]

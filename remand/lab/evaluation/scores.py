@@ -14,10 +14,16 @@ Flags = NDArray[np.bool_]
 
 CALIBRATION_BINS = 10
 _RESAMPLES = 1000
-NAMES = (
-    *("precision", "recall", "false_alarm_rate", "f1", "auroc", "calibration_error"),
-    *("span_overlap", "escalated"),
-)
+TITLES = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "false_alarm_rate": "False alarms",
+    "f1": "F1",
+    "auroc": "AUROC",
+    "calibration_error": "Calibration error",
+    "span_overlap": "Span overlap",
+    "escalated": "Escalated",
+}
 
 
 class Estimate(Struct):
@@ -77,7 +83,7 @@ def score(outcomes: Outcomes) -> Scores:
         events=len(group),
         defects=int(outcomes.defective.sum()),
         flagged=int(outcomes.flagged.sum()),
-        **{name: _estimate(values[i], resampled[:, i]) for i, name in enumerate(NAMES)},
+        **{name: _estimate(values[i], resampled[:, i]) for i, name in enumerate(TITLES)},
     )
 
 
@@ -100,7 +106,7 @@ def _ranked_auroc(
 
 
 class _Figures:
-    """The figures of NAMES under any weighting of the events, in time linear in their number."""
+    """The figures of TITLES under any weighting of the events, in time linear in their number."""
 
     def __init__(self, o: Outcomes) -> None:
         caught, false_alarm = o.flagged & o.defective, o.flagged & ~o.defective

@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection
 
 from remand.schemas.config.root import Config
+from remand.schemas.times import DAY_S
 from remand.schemas.verdict import Verdict
 from remand.server.callers import caller_of
 from remand.server.console.access import check_form, check_may_rule, readable_agents
@@ -18,16 +19,16 @@ from remand.server.console.rendering import link, render, verdict_link
 from remand.server.console.turns import Turn, exchanges
 from remand.streams.clients import KafkaUnreachable
 from remand.streams.send import NotDelivered, Sender
-from remand.workers.store import browsing
+from remand.workers.store.history import Case, read_conversation, read_history, timeline
 from remand.workers.store.originals import Originals, is_fetchable
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.store import AuditStore
-from remand.workers.store.story import Case, read_conversation, read_story, timeline
+from remand.workers.store.weekly_sample import read_sample
 
 TURNS_PER_PAGE = 50
 
 _NAME_COOKIE = "remand_reviewer"
-_YEAR_S = 365 * 86400
+_YEAR_S = 365 * DAY_S
 
 
 def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Privacy) -> None:
@@ -38,7 +39,7 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
     def read_case(request: Request, verdict_id: str) -> tuple[Case, list[Case]]:
         """The case, and all those in its correction chain."""
         with store.transaction() as connection:
-            cases = read_story(connection, verdict_id, readable_agents(connection, request)).cases
+            cases = read_history(connection, verdict_id, readable_agents(connection, request)).cases
         case = next((case for case in cases if case.first.verdict_id == verdict_id), None)
         if case is None:
             raise HTTPException(404, "No verdict has this id. It may be past retention.")
@@ -46,7 +47,7 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
 
     def next_in_sample(connection: Connection, request: Request, verdict_id: str, week: int) -> str:
         size, agents = store.settings.weekly_sample, readable_agents(connection, request)
-        members = browsing.sample(connection, week, size, agents)
+        members = read_sample(connection, week, size, agents)
         ids = [key for key, _ in members]
         place = ids.index(verdict_id) + 1 if verdict_id in ids else 0
         following = next((key for key, label in members[place:] if label is None), None)
@@ -90,22 +91,22 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
     ) -> Response:
         with store.transaction() as connection:
             agents = readable_agents(connection, request)
-            story = read_conversation(connection, id, agents, start, TURNS_PER_PAGE)
-        if not story.cases:
+            history = read_conversation(connection, id, agents, start, TURNS_PER_PAGE)
+        if not history.cases:
             raise HTTPException(404, "No conversation has this id. It may be past retention.")
         problem = None
         try:
-            originals.attach(case.grounds for case in story.cases)
+            originals.attach(case.automatic for case in history.cases)
         except KafkaUnreachable as error:
             problem = f"The texts of turns that passed are kept in Kafka, and are missing: {error}"
         return render(
             request,
             "conversation.html",
             id=id,
-            exchanges=exchanges(story.cases),
+            exchanges=exchanges(history.cases),
             start=start,
             page_size=TURNS_PER_PAGE,
-            more=story.cut,
+            more=history.cut,
             problem=problem,
         )
 

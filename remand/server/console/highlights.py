@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 from jsonpointer import JsonPointer, JsonPointerException, escape
 
-from remand.operations.spans import as_text
+from remand.operations.text import pretty_text
 from remand.schemas.verdict import EvidenceSpan, Verdict
 from remand.workers.store.transcript import Part
 
@@ -98,7 +98,7 @@ class Highlights:
             )
             yield from (Piece('"'), *escaped, Piece('"'))
         elif marks or not value or not isinstance(value, dict | list):
-            yield Piece(as_text(value).replace("\n", margin), marks[0].kind if marks else None)
+            yield Piece(pretty_text(value).replace("\n", margin), marks[0].kind if marks else None)
         else:
             named = isinstance(value, dict)
             yield Piece("{" if named else "[")

@@ -15,11 +15,11 @@ from remand.schemas.times import format_time
 from remand.schemas.verdict import Cost, Verdict
 from remand.streams.handler import Output, Outputs
 from remand.workers.runtime.outcomes import outcome_output
-from remand.workers.store.browsing import sample
 from remand.workers.store.privacy import Privacy
 from remand.workers.store.rows import time_of, to_row
 from remand.workers.store.store import AuditStore, read_verdict
 from remand.workers.store.tables import verdicts
+from remand.workers.store.weekly_sample import read_sample
 from remand.workers.store.writing import write_rows
 
 
@@ -39,7 +39,7 @@ class Superseded(RemandError):
 
 
 class NoWinner(RemandError):
-    """A PASS on rival answers must say which of them is right."""
+    """A PASS on several candidates must say which of them is right."""
 
 
 class Labelling:
@@ -61,7 +61,7 @@ class Labelling:
             if not rows or rows[-1].revision != given.revision:
                 raise superseded
             first = rows[0]
-            drawn = dict(sample(connection, first.week, self._store.settings.weekly_sample))
+            drawn = dict(read_sample(connection, first.week, self._store.settings.weekly_sample))
             original = read_verdict(first.body)
             verdict = _revise(read_verdict(rows[-1].body), original, given, now)
             # How the case was chosen decides what the label can be counted for.

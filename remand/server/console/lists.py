@@ -8,15 +8,17 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy import Connection
 
+from remand.schemas.times import DAY_S, week_of, week_start
 from remand.server.console.access import readable_agents
 from remand.server.console.rendering import link, render, verdict_link
 from remand.workers.audit.estimates.cells import Traffic, count, read_cells
 from remand.workers.store import browsing, queue, tables
 from remand.workers.store.browsing import PAGE_SIZE, Entry, Filters, choices
 from remand.workers.store.causes import Cause
-from remand.workers.store.rows import DAY_S, letter_id, week_of, week_start
+from remand.workers.store.history import read_history
+from remand.workers.store.rows import letter_id
 from remand.workers.store.store import AuditStore
-from remand.workers.store.story import read_story
+from remand.workers.store.weekly_sample import read_sample, sample_entries, sample_makeup
 
 Week = Annotated[int | None, Query(ge=0, le=100_000)]
 
@@ -98,12 +100,12 @@ def add_lists(router: APIRouter, store: AuditStore) -> None:
             agents = readable_agents(connection, request)
             if week is None:
                 # A finished week's sample no longer changes, so it is the one to work on.
-                last = browsing.sample(connection, this_week - 1, size, agents)
+                last = read_sample(connection, this_week - 1, size, agents)
                 week = this_week - 1 if last else this_week
-            members = browsing.sample(connection, week, size, agents)
+            members = read_sample(connection, week, size, agents)
             start = max(start, 0)
-            entries = browsing.sample_entries(connection, members[start : start + PAGE_SIZE])
-            failed, highest_draw = browsing.sample_makeup(connection, members)
+            entries = sample_entries(connection, members[start : start + PAGE_SIZE])
+            failed, highest_draw = sample_makeup(connection, members)
             cells = read_cells(connection, week_start(week), week_start(week + 1))
         cells = Traffic(cells, []).only("agent", agents).cells
         # A pass is drawn only if it was spot-checked. Past that chance, the sample lacks passes.
@@ -131,14 +133,14 @@ def add_lists(router: APIRouter, store: AuditStore) -> None:
         id = id.strip()
         with store.transaction() as connection:
             agents = readable_agents(connection, request)
-            story = read_story(connection, id, agents)
+            history = read_history(connection, id, agents)
             is_agent = id in agent_choices(connection, agents)
-        named = [case.first for case in story.cases if not case.related]
+        named = [case.first for case in history.cases if not case.related]
         if named and all(verdict.conversation_id == id for verdict in named):
             return RedirectResponse(link("conversation", id=id), 303)
-        if len(named) == 1 and not story.dead_letters:
+        if len(named) == 1 and not history.dead_letters:
             return RedirectResponse(verdict_link(named[0].verdict_id), 303)
-        found = bool(named or story.dead_letters)
+        found = bool(named or history.dead_letters)
         if is_agent and not found:
             return RedirectResponse(link("agent", name=id), 303)
         return render(
@@ -146,10 +148,10 @@ def add_lists(router: APIRouter, store: AuditStore) -> None:
             "found.html",
             200 if found else 404,
             id=id,
-            entries=[Entry.of(case.revisions) for case in story.cases],
+            entries=[Entry.of(case.revisions) for case in history.cases],
             is_conversation=any(verdict.conversation_id == id for verdict in named),
-            letters={letter_id(letter): letter for letter in story.dead_letters},
-            cut=story.cut,
+            letters={letter_id(letter): letter for letter in history.dead_letters},
+            cut=history.cut,
         )
 
 

@@ -12,7 +12,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from remand.operations import explain, wording
-from remand.operations.spans import as_text
+from remand.operations.text import pretty_text
 from remand.rules.redaction import redact
 from remand.schemas.content import reviewed_texts, tool_calls
 from remand.schemas.times import format_time
@@ -67,8 +67,8 @@ def _excerpt(verdict: Verdict) -> str:
         return ""
     texts = reviewed_texts(event, 0 if event.candidates else None)
     text = " ".join(each.text for each in texts[:10])
-    calls = (f"{call.name}({as_text(call.arguments or '')})" for call in tool_calls(event)[:10])
-    text = text or " ".join(calls) or as_text(event.output or "")
+    calls = (f"{call.name}({pretty_text(call.arguments or '')})" for call in tool_calls(event)[:10])
+    text = text or " ".join(calls) or pretty_text(event.output or "")
     # What an earlier release stored is not masked yet. A secret may go on past the excerpt's end.
     return redact(text[: 10 * _EXCERPT], personal=False)[:_EXCERPT]
 
@@ -99,16 +99,14 @@ _templates.globals |= {
 _templates.filters |= {
     "excerpt": _excerpt,
     "number": "{:,.0f}".format,
-    "as_text": as_text,
+    "pretty_text": pretty_text,
     "basis": wording.BASES.__getitem__,
     "traits": explain.traits,
     "origin": explain.describe_origin,
     "cost": explain.describe_cost,
     "percent": wording.percent,
-    "dollars": wording.dollars,
     "when": wording.when,
     "field_time": lambda epoch_s: format_time(epoch_s)[:16],
-    "duration": wording.duration,
     "period_words": wording.period_words,
     "reason_words": wording.reason_words,
     "decider": wording.decider,

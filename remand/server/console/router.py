@@ -12,6 +12,7 @@ from fastapi.routing import APIRoute
 
 from remand.schemas.config.root import Config
 from remand.schemas.errors import RemandError
+from remand.schemas.times import DAY_S
 from remand.server.callers import caller_of
 from remand.server.console.access import readable_agents
 from remand.server.console.cases import add_cases
@@ -24,7 +25,6 @@ from remand.server.replies import faults_of
 from remand.workers.audit.estimates.arms import compare_arms
 from remand.workers.audit.estimates.report import build_report
 from remand.workers.store.privacy import Privacy
-from remand.workers.store.rows import DAY_S
 from remand.workers.store.store import AuditStore
 
 _ASSETS = {"console.css": "text/css", "console.js": "text/javascript", "icon.svg": "image/svg+xml"}

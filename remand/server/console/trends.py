@@ -6,7 +6,7 @@ import time
 from fastapi import APIRouter, HTTPException, Request, Response
 from sqlalchemy import Connection
 
-from remand.schemas.times import parse_time
+from remand.schemas.times import DAY_S, HOUR_S, parse_time
 from remand.server.callers import caller_of
 from remand.server.console.access import readable_agents
 from remand.server.console.rendering import render
@@ -15,7 +15,6 @@ from remand.workers.audit.trends.period import BadPeriod, Period
 from remand.workers.audit.trends.series import usual_period
 from remand.workers.store.backfill import incomplete_before
 from remand.workers.store.letters import count_waiting
-from remand.workers.store.rows import DAY_S, HOUR_S
 from remand.workers.store.store import AuditStore
 
 _UNITS_S = {"h": HOUR_S, "d": DAY_S}

@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from remand.operations.spans import as_text
+from remand.operations.text import pretty_text
 from remand.schemas.verdict import EvidenceSpan, Issue, Verdict
 from remand.server.console.highlights import Highlights, place_of
-from remand.workers.store.story import Case, Step, in_spoken_order, timeline
+from remand.workers.store.history import Case, TimelineEntry, in_event_order, timeline
 from remand.workers.store.transcript import Part, answer_parts, context_parts
 
 _TITLES = {"system": "System prompt", "user": "User", "assistant": "Agent", "other": "Other"}
@@ -17,12 +17,12 @@ _CANDIDATE = re.compile(r"\ACandidate (\d{1,6})(?=:| wins)")
 class Turn:
     def __init__(self, case: Case) -> None:
         self.case = case
-        self.verdict = verdict = case.grounds
+        self.verdict = verdict = case.automatic
         self.event = event = verdict.event
         self.highlights = Highlights(verdict)
         self.context = context_parts(event) if event else []
         self.answer = answer_parts(event) if event else []
-        self.rivals = (
+        self.candidates = (
             [answer_parts(event, n) for n in range(len(event.candidates))] if event else []
         )
 
@@ -64,17 +64,17 @@ class Turn:
         text = "".join(piece.text for piece in self.highlights.pieces(issue.path or "/none"))
         return text[issue.start : issue.end]
 
-    def rival_name(self, index: int) -> str:
+    def candidate_name(self, index: int) -> str:
         """Its model, with a number where that would not tell the answers apart."""
-        rivals = self.verdict.candidates or (self.event.candidates if self.event else [])
-        models = [rival.model for rival in rivals]
+        candidates = self.verdict.candidates or (self.event.candidates if self.event else [])
+        models = [candidate.model for candidate in candidates]
         model = models[index] if index < len(models) else None
         return model if model and models.count(model) == 1 else f"{model or 'Answer'} {index + 1}"
 
     @property
     def reasoning(self) -> list[str]:
         def name(found: re.Match[str]) -> str:
-            return self.rival_name(int(found[1]))
+            return self.candidate_name(int(found[1]))
 
         return [_CANDIDATE.sub(name, step) for step in self.verdict.reasoning_trace]
 
@@ -87,7 +87,7 @@ class Exchange(NamedTuple):
 
     turn: Turn
     fresh: list[Part]
-    later: list[Step]
+    later: list[TimelineEntry]
 
 
 def exchanges(cases: list[Case]) -> list[Exchange]:
@@ -110,7 +110,7 @@ def exchanges(cases: list[Case]) -> list[Exchange]:
 
 
 def _chains(cases: list[Case]) -> list[list[Case]]:
-    chains = [[case] for case in in_spoken_order(case for case in cases if not case.related)]
+    chains = [[case] for case in in_event_order(case for case in cases if not case.related)]
     by_root = {(chain[0].first.agent, chain[0].first.event_id): chain for chain in chains}
     for case in cases:
         if case.related and (chain := by_root.get((case.first.agent, case.first.root_id or ""))):
@@ -124,4 +124,4 @@ def _answers(verdict: Verdict) -> list[Part]:
 
 def _identity(part: Part) -> tuple[str, str]:
     """The same for a message in each later event's history."""
-    return part.kind, part.call_id or as_text(part.value)
+    return part.kind, part.call_id or pretty_text(part.value)

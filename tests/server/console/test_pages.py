@@ -9,9 +9,10 @@ from jsonpointer import resolve_pointer
 from remand.operations.export import Exporter, Selection
 from remand.schemas.event import Candidate
 from remand.schemas.feedback import Label
+from remand.schemas.times import week_of
 from remand.schemas.verdict import CandidateVerdict, EvidenceSpan, Sampling, Verdict
 from remand.streams.scan import scan
-from remand.workers.store.rows import letter_id, week_of
+from remand.workers.store.rows import letter_id
 from tests.support import audit, traffic
 from tests.support.audit import counts, event, failed, judged, label, letter, passed
 from tests.support.pages import PAGES, form, listed, words

@@ -5,17 +5,16 @@ import pytest
 from scipy.stats import binomtest
 
 from benchmarks import interval_coverage
-from remand.schemas.times import format_time
+from remand.schemas.times import DAY_S, format_time, week_of
 from remand.schemas.verdict import Cost, Sampling
 from remand.workers.audit.estimates.accuracy import estimate_accuracy
 from remand.workers.audit.estimates.advice import advise_on_accuracy
 from remand.workers.audit.estimates.arms import compare_arms
-from remand.workers.audit.estimates.cells import Cell, Ruled, Traffic
+from remand.workers.audit.estimates.cells import Cell, LabelledCell, Traffic
 from remand.workers.audit.estimates.intervals import Stratum, score_bound
 from remand.workers.audit.estimates.misses import estimate_misses
 from remand.workers.audit.estimates.report import build_report
-from remand.workers.store import browsing
-from remand.workers.store.rows import DAY_S, week_of
+from remand.workers.store.weekly_sample import read_sample
 from tests.support.audit import failed, judged, label, passed
 
 
@@ -26,7 +25,7 @@ def cell(total, verdict, spot_check="none", probability=None, queue="", basis="j
 
 def ruled(of, fails, passes, in_sample=True):
     one = of._replace(total=1)
-    return [Ruled(one, "FAIL", in_sample)] * fails + [Ruled(one, "PASS", in_sample)] * passes
+    return [LabelledCell(one, label, in_sample) for label in ["FAIL"] * fails + ["PASS"] * passes]
 
 
 FAILS, UNSAMPLED = cell(500, "FAIL", basis="laya"), cell(9000, "PASS", "not_sampled")
@@ -145,7 +144,7 @@ def test_the_weekly_sample_mirrors_the_traffic_and_not_what_kept_its_text(store)
     checks = [judged(f"p{n}", "PASS", sampling=drawn, timestamp="2026-05-06") for n in range(450)]
     store.add([*fails, *checks, passed("plain", timestamp="2026-05-06")])
     with store.transaction() as connection:
-        members = browsing.sample(connection, week_of(1778025600), 200)
+        members = read_sample(connection, week_of(1778025600), 200)
     assert len(members) == 200
     assert 8 <= sum(name.startswith("verdict-f") for name, _ in members) <= 35
 

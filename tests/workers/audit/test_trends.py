@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 
 from benchmarks import regressions
 from remand.cli import main
+from remand.schemas.times import DAY_S, HOUR_S, WEEK_S
 from remand.workers.audit.trends.attribution import read_attribution
 from remand.workers.audit.trends.change import rate_change
 from remand.workers.audit.trends.overview import read_overview
 from remand.workers.audit.trends.period import Period
 from remand.workers.store.rollups import cover
-from remand.workers.store.rows import DAY_S, HOUR_S, WEEK_S, time_of
+from remand.workers.store.rows import time_of
 from remand.workers.store.writing import prune
 from tests.support import audit, traffic
 from tests.support.audit import failed, passed
@@ -84,7 +85,7 @@ def test_a_new_model_on_part_of_the_traffic_is_named_and_its_usual_failures_are_
     )
     with store.transaction() as connection:
         (trend,) = read_overview(connection, Period.last(WEEK_S, time.time())).going("up")
-    assert [suspect.cause for suspect in trend.attribution.named] == [("model", "new")]
+    assert [factor.cause for factor in trend.attribution.named] == [("model", "new")]
 
 
 def test_the_charts_outlast_retention_and_the_names_of_documents_do_not(store):
@@ -93,7 +94,7 @@ def test_the_charts_outlast_retention_and_the_names_of_documents_do_not(store):
     period = Period.last(50 * DAY_S, time.time())
     with store.transaction() as connection:
         assert read_overview(connection, period).total.now.failed == 1
-        assert read_attribution(connection, "support-bot", period).suspects == []
+        assert read_attribution(connection, "support-bot", period).factors == []
         assert connection.exec_driver_sql("SELECT * FROM cases").all() == []
 
 

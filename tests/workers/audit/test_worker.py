@@ -8,6 +8,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from remand.schemas.dead_letter import DeadLetter
+from remand.schemas.times import DAY_S
 from remand.schemas.verdict import Sampling
 from remand.streams.handler import Output, Record
 from remand.streams.scan import scan
@@ -16,7 +17,6 @@ from remand.workers.audit import worker
 from remand.workers.audit.handler import AuditHandler
 from remand.workers.runtime.context import WorkerContext
 from remand.workers.store.privacy import Privacy
-from remand.workers.store.rows import DAY_S
 from remand.workers.store.store import AuditStore
 from tests.support import audit
 from tests.support.audit import correction, counts, event, failed, judged, label, letter, passed

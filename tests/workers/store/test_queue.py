@@ -1,6 +1,6 @@
+from remand.schemas.times import DAY_S
 from remand.schemas.verdict import JudgeCall
 from remand.workers.store.queue import ranked, read_groups
-from remand.workers.store.rows import DAY_S
 from tests.support.audit import event, failed, label, passed
 
 

@@ -8,10 +8,10 @@ from sqlalchemy import func, insert, select
 
 from benchmarks.audit_lookup import fill, full_scans, plans
 from remand.schemas.errors import BadRecord
+from remand.schemas.times import DAY_S
 from remand.schemas.verdict import Cost
 from remand.workers.store import browsing, tables, writing
-from remand.workers.store.rows import DAY_S
-from remand.workers.store.story import read_story
+from remand.workers.store.history import read_history
 from tests.support.audit import correction, counts, event, failed, label, letter, passed
 
 
@@ -58,7 +58,7 @@ def test_text_that_a_database_dislikes_is_stored_and_found_unchanged(store, text
     others = [label(verdict, "FAIL", note=text, queue=text), correction(verdict, status=text)]
     store.add([verdict, *others, letter(cause=text, record=b"\0\xff")])
     with store.transaction() as connection:
-        (case,) = read_story(connection, text).cases
+        (case,) = read_history(connection, text).cases
     assert (case.revisions, case.labels + case.corrections) == ([verdict], others)
     assert store.latest(text + "x") is None
 

@@ -57,7 +57,7 @@ def estimate_accuracy(traffic: Traffic, seed: int = 0) -> Accuracy:
     points = _rates(*_observed(strata), size)
     recall, false_alarms, errors = map(summarise, points, draws)
     used = sum(s.labelled for s in strata)
-    return Accuracy(recall, false_alarms, errors, draws[2], used, len(traffic.ruled) - used)
+    return Accuracy(recall, false_alarms, errors, draws[2], used, len(traffic.labelled) - used)
 
 
 def summarise(point: Draws, draws: Draws) -> Estimate:
@@ -83,7 +83,7 @@ def _stratify(traffic: Traffic) -> list[_Stratum]:
         else:
             stratum(cell).size += cell.total
             stratum(cell).stands_in_for += cell.total * (1 / cell.probability - 1)
-    for cell, label, in_sample, _ in traffic.ruled:
+    for cell, label, in_sample, _ in traffic.labelled:
         if cell.spot_check != "not_sampled" and (in_sample or cell.queue) and stratum(cell).size:
             stratum(cell).labelled += 1
             stratum(cell).defective += label == "FAIL"

@@ -12,7 +12,7 @@ MAX_FALSE_ALARMS = 0.15
 _FEWEST_LABELS = 20
 _FEWEST_OUTPUTS = 50
 _LEAST_SHIFT = 0.05
-# Every agent is tested on every refresh, so the usual 1.96 would cry wolf.
+# Every agent is tested on every refresh, so the usual 1.96 would give false alarms.
 _SHIFT_Z = 4
 
 

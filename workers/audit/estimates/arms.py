@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
 from remand.schemas.config.load import DEFAULT_POLICY
+from remand.schemas.times import HOUR_S, day_of, hour_of
 from remand.workers.audit.estimates.accuracy import Accuracy, estimate_accuracy, summarise
 from remand.workers.audit.estimates.cells import (
     Cell,
@@ -15,10 +16,9 @@ from remand.workers.audit.estimates.cells import (
     count,
     read_cells,
     read_exact_cells,
-    read_ruled,
+    read_labelled_cells,
 )
 from remand.workers.audit.estimates.intervals import Estimate
-from remand.workers.store.rows import HOUR_S, day_of, hour_of
 from remand.workers.store.tables import verdicts
 
 # No verdict says whether the split was on. It is taken to be off when the policy has been silent
@@ -61,7 +61,7 @@ class PolicyComparison(NamedTuple):
 def compare_arms(
     connection: Connection, since_s: float, agents: Collection[str] | None = None
 ) -> list[PolicyComparison]:
-    ruled = read_ruled(connection)
+    labelled = read_labelled_cells(connection)
     everything = read_cells(connection, day_of(since_s))
     comparisons = []
     for name in sorted({c.policy_name for c in everything} - {DEFAULT_POLICY}):
@@ -73,7 +73,7 @@ def compare_arms(
             continue
         traffic = Traffic(
             [cell for run in runs for cell in _read_run(connection, *run)],
-            [each for each in ruled if any(start <= each.at < end for start, end in runs)],
+            [each for each in labelled if any(start <= each.at < end for start, end in runs)],
         ).only("agent", agents)
         baseline, candidate = _arm(traffic, DEFAULT_POLICY, seed=0), _arm(traffic, name, seed=1)
         points = np.array([arm.accuracy.error_rate.value for arm in (baseline, candidate)], float)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select, union_all
 
+from remand.schemas.times import DAY_S, hour_of
 from remand.workers.store.rollups import cover
-from remand.workers.store.rows import DAY_S, hour_of
 from remand.workers.store.tables import day_tallies, labels, tallies, verdicts
 
 _TRAITS = ("agent", "policy_name", "verdict", "basis", "spot_check", "probability")
@@ -27,7 +27,7 @@ class Cell(NamedTuple):
     usd: float = 0.0
 
 
-class Ruled(NamedTuple):
+class LabelledCell(NamedTuple):
     """A first verdict, as a cell of one, and the last label that a person gave it."""
 
     cell: Cell
@@ -40,7 +40,7 @@ class Traffic(NamedTuple):
     """The verdicts of a stretch of time."""
 
     cells: list[Cell]
-    ruled: list[Ruled]
+    labelled: list[LabelledCell]
 
     def only(self, trait: str, values: Collection[str] | None) -> "Traffic":
         """The part with one of these values, or all of it for None."""
@@ -48,16 +48,16 @@ class Traffic(NamedTuple):
             return self
         return Traffic(
             [cell for cell in self.cells if getattr(cell, trait) in values],
-            [ruled for ruled in self.ruled if getattr(ruled.cell, trait) in values],
+            [each for each in self.labelled if getattr(each.cell, trait) in values],
         )
 
     def by_agent(self) -> dict[str, "Traffic"]:
         agents = {agent: Traffic([], []) for agent in sorted({c.agent for c in self.cells})}
         for cell in self.cells:
             agents[cell.agent].cells.append(cell)
-        for ruled in self.ruled:
-            if ruled.cell.agent in agents:
-                agents[ruled.cell.agent].ruled.append(ruled)
+        for labelled in self.labelled:
+            if labelled.cell.agent in agents:
+                agents[labelled.cell.agent].labelled.append(labelled)
         return agents
 
 
@@ -70,8 +70,8 @@ def read_traffic(connection: Connection, since_s: float, until_s: float = _NEVER
     # Labelled verdicts outlive the counts that they would be weighed against.
     since_s = max(hour_of(since_s), connection.scalar(select(func.min(tallies.c.hour))) or 0)
     # Labels first: a verdict that arrives between the two reads then can't have one.
-    ruled = [each for each in read_ruled(connection) if since_s <= each.at < until_s]
-    return Traffic(read_cells(connection, since_s, until_s), ruled)
+    labelled = [each for each in read_labelled_cells(connection) if since_s <= each.at < until_s]
+    return Traffic(read_cells(connection, since_s, until_s), labelled)
 
 
 def read_cells(connection: Connection, since_s: float, until_s: float = _NEVER_S) -> list[Cell]:
@@ -95,7 +95,7 @@ def read_exact_cells(connection: Connection, since_s: float, until_s: float) -> 
     return [Cell._make((*row[:-3], row.queue or "", *row[-2:])) for row in rows]
 
 
-def read_ruled(connection: Connection) -> list[Ruled]:
+def read_labelled_cells(connection: Connection) -> list[LabelledCell]:
     """Every one, with no limit in time: a planner would start from the verdicts within that."""
     v = verdicts.c
     rows = connection.execute(
@@ -105,8 +105,8 @@ def read_ruled(connection: Connection) -> list[Ruled]:
         .where(v.revision == 1)
         .order_by(labels.c.revision, labels.c.at.desc())
     )
-    last: dict[str, Ruled] = {}
+    last: dict[str, LabelledCell] = {}
     for row in rows:
         cell = Cell._make((*row[: len(_TRAITS)], row.queue or "", 1, 0.0))
-        last[row.verdict_id] = Ruled(cell, row.label, row.chosen_by == "sample", row.at)
+        last[row.verdict_id] = LabelledCell(cell, row.label, row.chosen_by == "sample", row.at)
     return list(last.values())

@@ -45,7 +45,9 @@ def score_bound(strata: Sequence[Stratum], *, upper: bool) -> float:
     return total(sign * high)
 
 
-def _likeliest_share(share: float, pull: float) -> float:
-    """The root in [0, 1] of share - p = pull * p * (1 - p), in a form that keeps precision."""
-    root = math.sqrt(max(0.0, (1 + pull) ** 2 - 4 * pull * share))
-    return 2 * share / (1 + pull + root) if pull > -1 else (1 + pull - root) / (2 * pull)
+def _likeliest_share(share: float, multiplier: float) -> float:
+    """The root in [0, 1] of share - p = multiplier * p * (1 - p), in a precise form."""
+    root = math.sqrt(max(0.0, (1 + multiplier) ** 2 - 4 * multiplier * share))
+    if multiplier > -1:
+        return 2 * share / (1 + multiplier + root)
+    return (1 + multiplier - root) / (2 * multiplier)

@@ -28,7 +28,7 @@ class EstimateCollector(Collector):
         }
         labels = GaugeMetricFamily(
             "remand_estimate_labels",
-            "Labels that the estimates rest on, by whose word they are",
+            "Labels that the estimates rest on, by who gave them",
             labels=["agent", "estimate", "basis"],
         )
         advice = GaugeMetricFamily(

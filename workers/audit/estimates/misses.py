@@ -11,8 +11,8 @@ from remand.workers.audit.estimates.intervals import Estimate, Stratum, score_bo
 class Misses(NamedTuple):
     """`miss_rate` is the share of Laya's passes that are defective; None if it passed nothing.
 
-    `checked_by` counts the spot checks by whose word they are, and `failed_by` the other FAILs.
-    `unjudged` counts the spot checks and other cases on which nobody ruled.
+    `checked_by` counts the spot checks by who decided them, and `failed_by` the other FAILs.
+    `unjudged` counts the spot checks and other cases that nobody decided.
     """
 
     outputs: int
@@ -26,7 +26,7 @@ class Misses(NamedTuple):
 
 def estimate_misses(traffic: Traffic) -> Misses:
     """The rates among exactly these outputs. An unjudged case counts both ways in the interval."""
-    cells = _with_peoples_word(traffic)
+    cells = _with_labels(traffic)
     settled = [cell for cell in cells if cell.spot_check == "none"]
     passes = [cell for cell in cells if cell.spot_check != "none"]
     outputs, passed = count(cells), count(passes)
@@ -48,7 +48,7 @@ def estimate_misses(traffic: Traffic) -> Misses:
     )
 
 
-def _with_peoples_word(traffic: Traffic) -> list[Cell]:
+def _with_labels(traffic: Traffic) -> list[Cell]:
     """The cells, with a person's label in place of the verdict wherever there is one.
 
     A pass that was not drawn is left alone: someone chose it, so it can't speak for others.
@@ -56,7 +56,7 @@ def _with_peoples_word(traffic: Traffic) -> list[Cell]:
     totals: Counter[Cell] = Counter()
     for cell in traffic.cells:
         totals[cell._replace(total=1, usd=0.0)] += cell.total
-    for cell, label, *_ in traffic.ruled:
+    for cell, label, *_ in traffic.labelled:
         if cell.spot_check != "not_sampled" and totals[cell] > 0:
             spot_check = "none" if cell.spot_check == "none" else "checked"
             totals[cell] -= 1
@@ -95,7 +95,7 @@ def _missed_defects(passes: list[Cell]) -> Estimate:
     cleared = count((cell for cell in passes if cell.spot_check == "checked"), "PASS")
     low = max(found, score_bound(at_best, upper=False))
     high = min(count(passes) - cleared, score_bound(at_worst, upper=True) + unseen)
-    # Where most passes are beyond any ruling, the rest can't be taken to speak for them.
+    # Where most passes could not be checked, the rest can't be taken to speak for them.
     if judged_size <= count(passes) / 2:
         return Estimate(None if passes else 0.0, low, high)
     return Estimate(count(passes) * judged_defects / judged_size, low, high)

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from remand.schemas.times import DAY_S, hour_of
 from remand.workers.audit.estimates.accuracy import Accuracy, estimate_accuracy
 from remand.workers.audit.estimates.advice import Advice, advise_on_accuracy, advise_on_shift
 from remand.workers.audit.estimates.cells import Traffic, count, read_cells, read_traffic
 from remand.workers.audit.estimates.misses import Misses, estimate_misses
-from remand.workers.store.rows import DAY_S, hour_of
 from remand.workers.store.store import AuditStore
 
 # Agent names come from events, so a sender could make up any number of them.

@@ -15,13 +15,13 @@ _MAX_CAUSES = 500
 _MAX_NAMED = 3
 # A cause is named only if it accounts for this much of the change.
 _LEAST_PART = 0.25
-# Deviances closer than this are a tie, which goes to the kind that says most.
+# Deviances closer than this are a tie, which goes to the most specific kind.
 _TIE = 4.0
-_TELLING = ("chunk", "source", "tool", "rule", "model", "version", "reason")
+_MOST_SPECIFIC_FIRST = ("chunk", "source", "tool", "rule", "model", "version", "reason")
 
 
-class Suspect(NamedTuple):
-    """`before` and `now` are its failures, and the outputs that it is known for.
+class Factor(NamedTuple):
+    """A cause with its counts: `before` and `now` are its failures and its known outputs.
 
     `excess` counts its failures beyond those that the period before would lead one to expect, and
     `part` is their share of the agent's. `fit` is how well it alone explains the change.
@@ -41,11 +41,11 @@ class Attribution(NamedTuple):
 
     before: Share
     now: Share
-    suspects: list[Suspect]
-    named: list[Suspect]
+    factors: list[Factor]
+    named: list[Factor]
 
-    def of_kind(self, kind: str) -> list[Suspect]:
-        own = (suspect for suspect in self.suspects if suspect.cause.kind == kind)
+    def of_kind(self, kind: str) -> list[Factor]:
+        own = (factor for factor in self.factors if factor.cause.kind == kind)
         return sorted(own, key=lambda s: (s not in self.named, -abs(round(s.excess)), -s.now[0]))
 
 
@@ -76,7 +76,7 @@ def attribute(counts: dict[Cause, tuple[Share, Share]]) -> Attribution:
     scale = now[1] / before[1] if before[1] else 0.0
     change = now[0] - before[0] * scale
     needed = NormalDist().inv_cdf(1 - FALSE_ALARMS / max(len(counts), 1)) ** 2
-    suspects = []
+    factors = []
     for cause, (old, new) in counts.items():
         if cause.kind not in KINDS:
             continue
@@ -89,14 +89,14 @@ def attribute(counts: dict[Cause, tuple[Share, Share]]) -> Attribution:
             fit = _gain((old[0], before[1]), (new[0], now[1]), before, now)
             stands_out = shift >= min(needed, _TIE * 2) or _is_new(old[0], new[0], change)
         part = excess / change if change else 0.0
-        suspects.append(Suspect(cause, old, new, excess, part, fit, stands_out))
-    return Attribution(before, now, suspects, _name(suspects) if scale else [])
+        factors.append(Factor(cause, old, new, excess, part, fit, stands_out))
+    return Attribution(before, now, factors, _name(factors) if scale else [])
 
 
 def _weigh_setting(
     old: Share, new: Share, before: Share, now: Share, needed: float
 ) -> tuple[float, float, bool]:
-    """A model or version, which passes have too. It is suspect if it is new, or fares apart."""
+    """A model or version, which passes have too. It stands out if it is new, or fares apart."""
     excess = new[0] - new[1] * (rate(before) or 0.0)
     others = (now[0] - new[0], now[1] - new[1])
     rest = (before[0] + others[0], before[1] + others[1])
@@ -117,14 +117,16 @@ def _is_new(old: float, new: float, change: float) -> bool:
     return old == 0 and change > 0 and new >= change / 2
 
 
-def _name(suspects: list[Suspect]) -> list[Suspect]:
-    left = [s for s in suspects if s.stands_out and s.part >= _LEAST_PART]
-    named: list[Suspect] = []
+def _name(factors: list[Factor]) -> list[Factor]:
+    left = [s for s in factors if s.stands_out and s.part >= _LEAST_PART]
+    named: list[Factor] = []
     while left and len(named) < _MAX_NAMED:
-        best = max(suspect.fit for suspect in left)
-        tied = (suspect for suspect in left if suspect.fit >= best - _TIE)
-        named.append(first := min(tied, key=lambda s: (_TELLING.index(s.cause.kind), -s.fit)))
-        left = [suspect for suspect in left if not _says_the_same(suspect.cause, first.cause)]
+        best = max(factor.fit for factor in left)
+        tied = (factor for factor in left if factor.fit >= best - _TIE)
+        named.append(
+            first := min(tied, key=lambda s: (_MOST_SPECIFIC_FIRST.index(s.cause.kind), -s.fit))
+        )
+        left = [factor for factor in left if not _says_the_same(factor.cause, first.cause)]
     return named
 
 

@@ -70,10 +70,18 @@ def total(shares: Sequence[Share]) -> Share:
 
 def deviance(first: Share, second: Share) -> float:
     """The evidence that two rates differ. By chance alone it is a squared standard normal."""
-    return max(0.0, 2 * (_fit(first) + _fit(second) - _fit(total([first, second]))))
+    return max(
+        0.0,
+        2
+        * (
+            _log_likelihood(first)
+            + _log_likelihood(second)
+            - _log_likelihood(total([first, second]))
+        ),
+    )
 
 
-def _fit(share: Share) -> float:
+def _log_likelihood(share: Share) -> float:
     hits, size = share
     return sum(count * math.log(count / size) for count in (hits, size - hits) if count > 0)
 
@@ -91,10 +99,10 @@ def _dispersion(points: Sequence[Share]) -> float:
     half = len(points) // 2
     edges = sorted({0, *range(half % _COARSE, len(points), _COARSE), len(points)})
     coarse = [total(points[start:end]) for start, end in pairwise(edges)]
-    return max(1.0, _unrest(points), _unrest(coarse))
+    return max(1.0, _step_dispersion(points), _step_dispersion(coarse))
 
 
-def _unrest(points: Sequence[Share]) -> float:
+def _step_dispersion(points: Sequence[Share]) -> float:
     """From the steps between neighbours, which a lasting change disturbs only once."""
     steps = [deviance(*pair) for pair in pairwise(point for point in points if point[1])]
     if len(steps) < 5:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from remand.schemas.errors import RemandError
-from remand.workers.store.rows import DAY_S, HOUR_S
+from remand.schemas.times import DAY_S, HOUR_S
 
 _MAX_POINTS = 32
 _STEPS_H = (1, 2, 3, 4, 6, 12, 24)

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Integer, Select, Table, cast, func, select
 
+from remand.schemas.times import DAY_S, HOUR_S
 from remand.workers.audit.trends.period import Period
-from remand.workers.store.rows import DAY_S, HOUR_S
 from remand.workers.store.tables import criteria, trends
 
 _USUAL_LENGTHS_S = (7 * DAY_S, DAY_S, HOUR_S)

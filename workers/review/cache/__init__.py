@@ -1,1 +1,1 @@
-"""The verdict cache, and the worker that fills it."""
+"""The verdict cache."""

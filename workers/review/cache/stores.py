@@ -126,7 +126,7 @@ class RedisStore:
         with self._attempt():
             if not dry_run:
                 self._client.hset(self._erased_key, mapping={key: str(marks[key]) for key in marks})
-            doomed = set()
+            erased_keys = set()
             for kind in ("verdict", "similar"):
                 keys = self._client.scan_iter(f"{self._prefix}{kind}:*", count=_SCAN_BATCH)
                 while some := list(islice(keys, _SCAN_BATCH)):
@@ -135,10 +135,10 @@ class RedisStore:
                         batch.hget(key, "value")
                     values = zip(some, batch.execute(), strict=True)
                     if found := [key for key, value in values if value and is_erased(value)]:
-                        doomed.update(found)
+                        erased_keys.update(found)
                         if not dry_run:
                             self._client.delete(*found)
-        return len(doomed)
+        return len(erased_keys)
 
     @contextmanager
     def _attempt(self) -> Iterator[None]:

@@ -26,7 +26,7 @@ class VerdictCache:
             self._similar = SimilarOutputs(config.cache.similarity, self._store)
 
     def lookup(self, verdict: Verdict) -> Verdict | None:
-        """The ruling on the same content, from the same agent, under the same policy."""
+        """The verdict on the same content, from the same agent, under the same policy."""
         try:
             found = self._get(verdict, verdict.content_hash)
         except Unavailable:

@@ -11,11 +11,11 @@ from remand.workers.review.confidence import CONFLICT_WEIGHTS, Agreement, confid
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.wording import likeness
 
-_STANDING = {"PASS": 0, "INCONCLUSIVE": 1, "FAIL": 2}
+_OUTCOME_ORDER = {"PASS": 0, "INCONCLUSIVE": 1, "FAIL": 2}
 _ALIKE = 0.5
 
 
-class Standing(NamedTuple):
+class Ranking(NamedTuple):
     """The result that speaks for the event, among all of them, and the conflicts that hold."""
 
     top: CandidateResult
@@ -24,9 +24,9 @@ class Standing(NamedTuple):
     conflicts: list[Finding]
 
 
-def standing(
+def rank_answers(
     document: Document, results: list[CandidateResult], findings: list[Finding]
-) -> Standing:
+) -> Ranking:
     findings = _demote(results, findings)
     top, agreed = results[0], None
     if document.event.candidates:
@@ -47,7 +47,7 @@ def standing(
         conflicts=[conflict.type for conflict in conflicts],
         agreement=agreed,
     )
-    return Standing(top, score, results, conflicts)
+    return Ranking(top, score, results, conflicts)
 
 
 def _demote(results: list[CandidateResult], findings: list[Finding]) -> list[Finding]:
@@ -73,7 +73,7 @@ def _best(
     def rank(result: CandidateResult) -> tuple[int, bool, int, float, int, str]:
         candidate = event.candidates[result.candidate or 0]
         return (
-            _STANDING[result.verdict],
+            _OUTCOME_ORDER[result.verdict],
             result.final,
             result.demerits,
             1.0 if result.risk is None else result.risk,

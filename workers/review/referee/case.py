@@ -14,7 +14,7 @@ from remand.workers.review.document.document import Document
 from remand.workers.review.judges.request import PanelResult
 from remand.workers.review.masking import outside_masker
 from remand.workers.review.policies import ActivePolicy
-from remand.workers.review.referee.candidates import Standing, standing
+from remand.workers.review.referee.candidates import Ranking, rank_answers
 from remand.workers.review.referee.resolve import Opinions, resolve
 from remand.workers.review.scoring.assessment import Assessment
 
@@ -62,14 +62,14 @@ class Case(Struct, kw_only=True):
     def open_results(self) -> list[CandidateResult]:
         return [result for result in self.results() if not result.final]
 
-    async def standing(self, finished: bool = False) -> Standing:
+    async def ranking(self, finished: bool = False) -> Ranking:
         results = self.results(finished)
         if not self.event.candidates:
-            return standing(self.document, results, self.findings)
-        return await self.compute(standing, self.document, results, self.findings)
+            return rank_answers(self.document, results, self.findings)
+        return await self.compute(rank_answers, self.document, results, self.findings)
 
     async def leader(self) -> tuple[CandidateResult, float]:
-        present = await self.standing()
+        present = await self.ranking()
         return present.top, present.confidence
 
     def masked(self, value: T) -> T:

@@ -1,4 +1,4 @@
-"""Puts each answer that is still open before the judges."""
+"""Ask the judges about each answer that is still undecided."""
 
 import asyncio
 
@@ -8,18 +8,18 @@ from remand.workers.review.evidence import widen
 from remand.workers.review.judges.pool import JudgePool
 from remand.workers.review.judges.request import JudgeRequest
 from remand.workers.review.referee.case import Case
-from remand.workers.review.referee.tools import Toolbox
+from remand.workers.review.referee.tools import JudgeTools
 
 
 async def ask_judges(case: Case, pool: JudgePool, truth: TruthSources) -> None:
     settings, laya = case.policy.settings, case.escalation.laya
     results = case.open_results() if settings.referee.judges else []
-    # Laya was sure of a case that it sent for the checks, so their assent settles it.
+    # Laya was sure of a case that it sent for the checks, so their agreement settles it.
     needs_no_judge = laya.reason == "local_checks" and not case.escalation.is_sampled
     if not results or (needs_no_judge and all(r.verdict == laya.verdict for r in results)):
         return
     event, claims = await case.compute(case.masked, (case.event, [r.claims for r in results]))
-    shown_hash, tools = content_hash(event), Toolbox(case, event, truth).tools()
+    shown_hash, tools = content_hash(event), JudgeTools(case, event, truth).tools()
     requests = [
         JudgeRequest(
             event=event,

@@ -44,7 +44,7 @@ class Referee:
         case = self._open(escalation, hold)
         for stage in self._stages:
             await stage(case)
-        verdict = write_verdict(case, await case.standing(finished=True))
+        verdict = write_verdict(case, await case.ranking(finished=True))
         received_s = parse_time(escalation.laya.received_at or escalation.escalated_at)
         return close_verdict(verdict, escalation.event, case.policy, received_s)
 

@@ -8,25 +8,25 @@ from remand.schemas.content import partial_evidence
 from remand.schemas.verdict import CandidateVerdict, Conflict, Verdict
 from remand.workers.review.checks.check import Finding
 from remand.workers.review.evidence import distinct
-from remand.workers.review.referee.candidates import Standing
+from remand.workers.review.referee.candidates import Ranking
 from remand.workers.review.referee.case import Case
 from remand.workers.review.verdicts import open_verdict
 
 _MAX_PER_TYPE = 8
 
 
-def write_verdict(case: Case, standing: Standing) -> Verdict:
-    escalation, laya, top = case.escalation, case.escalation.laya, standing.top
+def write_verdict(case: Case, ranking: Ranking) -> Verdict:
+    escalation, laya, top = case.escalation, case.escalation.laya, ranking.top
     verdict = open_verdict(case.event, case.policy, escalation.origin)
     verdict.verdict_id, verdict.tier = escalation.verdict_id, "referee"
     if escalation.policy_version != case.policy.version:
         verdict.laya_policy_version = escalation.policy_version
     verdict.verdict, verdict.reason, verdict.risk = top.verdict, top.reason, top.risk
-    verdict.confidence_score, verdict.severe = standing.confidence, top.severe
+    verdict.confidence_score, verdict.severe = ranking.confidence, top.severe
     verdict.triggered_rules = list(laya.triggered_rules)
     verdict.issues = [*laya.issues, *top.issues, *(c for c in top.cautions if c not in top.issues)]
     verdict.evidence_spans, verdict.suggestion = distinct(top.evidence), top.suggestion
-    verdict.conflicts = _list_conflicts(standing.conflicts)
+    verdict.conflicts = _list_conflicts(ranking.conflicts)
     verdict.flagged = laya.flagged or bool(top.cautions) or any(r.flags for r in case.remarks)
     _record_work(verdict, case)
     if judges := case.judged.get(top.candidate):
@@ -40,7 +40,7 @@ def write_verdict(case: Case, standing: Standing) -> Verdict:
         status = "checked" if was_checked and top.verdict != "INCONCLUSIVE" else "unchecked"
         verdict.sampling = replace(escalation.sampling, status=status)
     if case.event.candidates:
-        _list_candidates(verdict, case, standing)
+        _list_candidates(verdict, case, ranking)
     else:
         verdict.reasoning_trace += top.trace
     return verdict
@@ -73,11 +73,11 @@ def _record_work(verdict: Verdict, case: Case) -> None:
     verdict.models = list(dict.fromkeys(models))
 
 
-def _list_candidates(verdict: Verdict, case: Case, standing: Standing) -> None:
-    event, ruled, top = case.event, case.escalation.laya.candidates, standing.top
+def _list_candidates(verdict: Verdict, case: Case, ranking: Ranking) -> None:
+    event, ruled, top = case.event, case.escalation.laya.candidates, ranking.top
     if event.output is not None:
         verdict.unreviewed = ["/output", *verdict.unreviewed]
-    for index, result in enumerate(standing.results):
+    for index, result in enumerate(ranking.results):
         blank = CandidateVerdict(model=event.candidates[index].model, verdict="PASS", reason="")
         own = ruled[index] if index < len(ruled) else blank
         issues = [*own.issues, *result.issues, *result.cautions]

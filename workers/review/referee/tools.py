@@ -35,7 +35,7 @@ _NEAR_ENOUGH = 0.4
 _WHOLLY_ALIGNED = 0.95
 
 
-class Toolbox:
+class JudgeTools:
     """`event` is the one that the judge sees, so what is masked there is masked in every result."""
 
     def __init__(self, case: Case, event: Event, truth: TruthSources) -> None:

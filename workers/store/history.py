@@ -39,12 +39,12 @@ class Case(Struct):
         return self.revisions[-1]
 
     @property
-    def grounds(self) -> Verdict:
-        """The machines' last word. A person's revision only rules on it."""
+    def automatic(self) -> Verdict:
+        """The latest revision that no person made. It holds the findings and the evidence."""
         return next((v for v in reversed(self.revisions) if v.tier != "human"), self.latest)
 
 
-class Step(NamedTuple):
+class TimelineEntry(NamedTuple):
     """One thing that happened to a case."""
 
     at: float
@@ -52,8 +52,8 @@ class Step(NamedTuple):
     case: Case
 
 
-def timeline(cases: Iterable[Case]) -> list[Step]:
-    """The verdicts, rulings and corrections of these cases, oldest first.
+def timeline(cases: Iterable[Case]) -> list[TimelineEntry]:
+    """The verdicts, labels and corrections of these cases, oldest first.
 
     A person's revision is left out where its label, which also has their name, is at hand.
     """
@@ -62,11 +62,11 @@ def timeline(cases: Iterable[Case]) -> list[Step]:
         labelled = {label.revision for label in case.labels}
         revisions = [v for v in case.revisions if v.tier != "human" or v.revision not in labelled]
         records: list[Verdict | Label | Correction] = [*revisions, *case.labels, *case.corrections]
-        steps += [Step(time_of(record, 0.0), record, case) for record in records]
+        steps += [TimelineEntry(time_of(record, 0.0), record, case) for record in records]
     return sorted(steps, key=lambda step: step.at)
 
 
-class Story(Struct, kw_only=True):
+class History(Struct, kw_only=True):
     """Cases are in order of time. `cut` says that there were more than are shown."""
 
     schema_version: int = 1
@@ -75,8 +75,8 @@ class Story(Struct, kw_only=True):
     cut: bool
 
 
-def read_story(connection: Connection, id: str, agents: Collection[str] | None = None) -> Story:
-    """The story of a verdict, event, trace or conversation, with its correction chains.
+def read_history(connection: Connection, id: str, agents: Collection[str] | None = None) -> History:
+    """The history of a verdict, event, trace or conversation, with its correction chains.
 
     With `agents`, that of the others is left out.
     """
@@ -96,7 +96,7 @@ def read_story(connection: Connection, id: str, agents: Collection[str] | None =
         letters = letters.where(without_index(connection, d.agent).in_(agents))
     lost = [msgspec.json.decode(body, type=DeadLetter) for body in _some(connection, letters)]
     lost = [redact_letter(letter, personal=False) for letter in lost]
-    return Story(
+    return History(
         cases=_with_chains(connection, found[:MAX_CASES]),
         dead_letters=sorted(lost, key=lambda letter: letter.timestamp),
         cut=len(found) > MAX_CASES,
@@ -105,12 +105,12 @@ def read_story(connection: Connection, id: str, agents: Collection[str] | None =
 
 def read_conversation(
     connection: Connection, id: str, agents: Collection[str] | None, start: int, size: int
-) -> Story:
+) -> History:
     """`size` turns of a conversation, from number `start`, each with its later attempts."""
     v = verdicts.c
     turns = _turns(connection, id, agents).where(v.root_id.is_(None) | (v.root_id == v.event_id))
     found = connection.execute(turns.offset(start).limit(size + 1)).all()
-    return Story(
+    return History(
         cases=_with_chains(connection, found[:size]), dead_letters=[], cut=len(found) > size
     )
 
@@ -160,10 +160,10 @@ def _read_cases(connection: Connection, named: set[str], related: set[str]) -> l
         rows = connection.execute(select(table).where(table.c.verdict_id.in_(cases))).all()
         for row in sorted(rows, key=lambda row: (getattr(row, "revision", 0), row.at)):
             getattr(cases[row.verdict_id], part).append(msgspec.json.decode(row.body, type=kind))
-    return in_spoken_order(case for case in cases.values() if case.revisions)
+    return in_event_order(case for case in cases.values() if case.revisions)
 
 
-def in_spoken_order(cases: Iterable[Case]) -> list[Case]:
+def in_event_order(cases: Iterable[Case]) -> list[Case]:
     """By when each event was published: a turn that waited for a judge is decided after the next.
 
     A conversation that was published all at once is put in order by its times or its histories.
