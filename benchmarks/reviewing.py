@@ -60,13 +60,17 @@ def review_with_a_perfect_judge(records, defective):
     return verdicts, [record["id"] in asked for record in records]
 
 
+def unpack(commit, folder):
+    archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+
+
 @contextmanager
 def in_its_own_process(commit=None):
     """A function from a record to its verdict, risk, CPU seconds and the process's megabytes."""
     with tempfile.TemporaryDirectory() as folder:
         if commit:
-            archive = subprocess.check_output(["git", "archive", commit], cwd=ROOT)
-            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+            unpack(commit, folder)
         command, pipe = [sys.executable, "-c", _SERVER], subprocess.PIPE
         with subprocess.Popen(
             command, cwd=folder if commit else ROOT, stdin=pipe, stdout=pipe
