@@ -38,6 +38,8 @@ _EXPLANATIONS = frozenset({"description", "suggestion", "resolution", "reasoning
 _REGIONS = (*REGIONS, "GB", "DE", "FR", "IN", "SA", "EG")
 # Longer than any cue reaches, so that many texts can be searched as one.
 _BETWEEN_TEXTS = "\n" + "\0" * 40 + "\n"
+# With no key beside it, a shorter number can't be told for a card, a phone or an id.
+_LEAST_SENSITIVE = 10**7
 _LAST_FOUR = re.compile(r"(?:\D?\d){4}$")
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x1f]")
 _KEY_LIKE = re.compile(rb"[\w+/-]{16}|\d{4}(?:[ -]?\d){8}|://[^/]{1,64}@")
@@ -153,7 +155,7 @@ def _collect(value: Any, texts: list[str]) -> None:
         for name in _open_fields(type(value)):
             if (item := getattr(value, name)) and (name == "output" or not isinstance(item, int)):
                 _collect(item, texts)
-    elif type(value) is int:
+    elif type(value) is int and abs(value) >= _LEAST_SENSITIVE:
         texts.append(str(value))
 
 

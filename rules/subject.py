@@ -12,6 +12,8 @@ from remand.schemas.json_values import pointer
 
 T = TypeVar("T")
 
+# In a longer list, a number that repeats is searched only at its first place.
+_LONG_LIST = 10_000
 _VISIBLE = re.compile("[^\\s\u200b-\u200f\u2060\ufeff\0]")
 
 
@@ -109,7 +111,12 @@ def _leaves(path: str, value: Any) -> Iterator[View]:
             yield View(place, key, addressable=False)
             yield from _leaves(place, item)
     elif isinstance(value, list):
+        seen: set[int] = set()
         for index, item in enumerate(value):
+            if type(item) is int and len(value) > _LONG_LIST:
+                if item in seen:
+                    continue
+                seen.add(item)
             yield from _leaves(f"{path}/{index}", item)
     elif type(value) is int:
         yield View(path, str(value), addressable=False)

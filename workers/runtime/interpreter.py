@@ -1,7 +1,11 @@
-"""Settings of Python itself. They hold for every thread, so only a process of our own sets them."""
+"""Settings of Python and its allocator. Only a process of our own may change them."""
 
+import ctypes
 import gc
+import platform
 import sys
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def tune_interpreter() -> None:
@@ -10,3 +14,8 @@ def tune_interpreter() -> None:
     sys.setswitchinterval(0.0003)
     # As in Python 3.13. A batch of events then comes and goes without a collection.
     gc.set_threshold(2000)
+    if platform.libc_ver()[0] == "glibc":
+        # After one large event it would keep freed blocks of that size, apart for each thread.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 1024 * 1024)
+        mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)

@@ -129,7 +129,7 @@ class Document:
     def _evidence(self) -> tuple[list[tuple[Piece, Segmented]], list[str]]:
         pieces = list({(p.role, p.tool, p.text): p for p in self.turn.pieces}.values())
         read = [(piece, piece.text) for piece in pieces]
-        if sum(len(piece.text) for piece in pieces) > limits.MAX_EVIDENCE_CHARS:
+        if limits.is_past_bound(pieces):
             read = list(limits.most_relevant(pieces, " ".join([*self.texts, self.query])))
         texts = [(p, segmented(text, p.role in ("source", "result"))) for p, text in read if text]
         return texts, [piece.path for piece, text in read if text.rstrip() != piece.text.rstrip()]

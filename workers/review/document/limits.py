@@ -16,9 +16,10 @@ MAX_CLAIM_CHARS = 60_000
 MAX_EVIDENCE_CHARS = 300_000
 # A figure is held against each one near it, which costs as much as a sentence of words.
 _FIGURE_CHARS = 50
-# One in the evidence is only indexed, which costs as much as a word.
-_GIVEN_FIGURE_CHARS = 5
 _FIGURE = re.compile(r"\d+")
+# In evidence, each figure and each line or sentence takes the memory of at least this much prose.
+_ITEM_CHARS = 8
+_ITEM = re.compile(r"\d+|[\n。]|[.!?] ")
 _CHUNK = 2000
 _TOKEN = re.compile(r"[^\W一-鿿]{2,40}|\d|[一-鿿]{2}")
 
@@ -52,6 +53,17 @@ def _cost(span: Span) -> int:
     return len(span.plain) + _FIGURE_CHARS * len(_FIGURE.findall(span.plain))
 
 
+def is_past_bound(pieces: list[Piece]) -> bool:
+    size = sum(len(piece.text) for piece in pieces)
+    if size * _ITEM_CHARS <= MAX_EVIDENCE_CHARS or size > MAX_EVIDENCE_CHARS:
+        return size > MAX_EVIDENCE_CHARS
+    return sum(_evidence_cost(piece.text) for piece in pieces) > MAX_EVIDENCE_CHARS
+
+
+def _evidence_cost(text: str) -> int:
+    return max(len(text), _ITEM_CHARS * len(_ITEM.findall(text)))
+
+
 def most_relevant(pieces: list[Piece], claimed: str) -> Iterator[tuple[Piece, str]]:
     """Each piece with the text of it to read, in which chunks past the bound are blank.
 
@@ -70,8 +82,7 @@ def most_relevant(pieces: list[Piece], claimed: str) -> Iterator[tuple[Piece, st
 
     kept, room = set(), MAX_EVIDENCE_CHARS
     for n, start in sorted(chunks, key=relevance, reverse=True):
-        chunk = pieces[n].text[start : start + _CHUNK]
-        if (room := room - len(chunk) - _GIVEN_FIGURE_CHARS * len(_FIGURE.findall(chunk))) < 0:
+        if (room := room - _evidence_cost(pieces[n].text[start : start + _CHUNK])) < 0:
             break
         kept.add((n, start))
     for n, piece in enumerate(pieces):

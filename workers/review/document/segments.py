@@ -119,7 +119,13 @@ class Segmented:
         self.segments.append(segment)
 
 
-@cached(LRUCache(_CACHED_CHARACTERS, lambda known: known.size + 200), lock=threading.Lock())
+def _weight(known: Segmented) -> int:
+    """Its memory in characters of prose, which many figures or short lines far exceed."""
+    figures = sum(len(segment.mentions) for segment in known.segments)
+    return max(known.size, 25 * figures, 50 * len(known.segments)) + 200
+
+
+@cached(LRUCache(_CACHED_CHARACTERS, _weight), lock=threading.Lock())
 def segmented(text: str, is_untrusted: bool = False) -> Segmented:
     return Segmented(text, is_untrusted)
 

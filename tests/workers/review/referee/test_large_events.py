@@ -4,6 +4,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from unittest.mock import Mock
 
+import pytest
+
+from remand.rules.engine import load_rules
+from remand.rules.redaction import redact
 from remand.schemas.config.local_checks import LocalCheckSettings
 from remand.schemas.event import Candidate, Event
 from remand.workers.review.checks.conflicts import clauses
@@ -84,15 +88,24 @@ def test_claims_past_those_looked_through_are_listed_as_unread_even_if_the_rest_
     )
 
 
-def test_less_is_read_of_long_evidence_that_is_all_figures(monkeypatch):
+@pytest.mark.parametrize("dense", ["7 ", "a\n"])
+def test_less_is_read_of_evidence_that_is_all_figures_or_short_lines(monkeypatch, dense):
     monkeypatch.setattr(limits, "MAX_EVIDENCE_CHARS", 15_000)
 
-    def characters_read(unit):
-        long = Document(Event(output="So it is.", sources=[unit * 10_000]))
+    def characters_read(text):
+        long = Document(Event(output="So it is.", sources=[text]))
         assert long.unread_evidence == ["/sources/0/text"]
         return sum(known.size for _, known in long.evidence)
 
-    assert 0 < 3 * characters_read("7 ") <= characters_read("a ") <= 15_000
+    assert 0 < 3 * characters_read(dense * 5000) <= characters_read("a " * 10_000) <= 15_000
+
+
+def test_a_card_far_into_a_long_series_is_found_and_masked():
+    event = Event(output=[*[7] * 20_000, 4111111111111111])
+    assert [issue.path for issue in load_rules(["builtin:pii"]).apply(event).issues] == [
+        "/output/20000"
+    ]
+    assert redact(event, personal=False).output[-2:] == [7, "*" * 16]
 
 
 def test_an_encoded_file_is_not_kept_as_a_word():
