@@ -20,7 +20,7 @@ from pathlib import Path
 from benchmarks.chaos.checker import Checker
 from benchmarks.chaos.faults import FAULTS, SESSION_S, TRANSACTION_S, plan
 from benchmarks.chaos.network import Network
-from benchmarks.chaos.pressure import NETWORK, PRESSURE
+from benchmarks.chaos.pressure import COSTLY, NETWORK, PRESSURE
 from benchmarks.chaos.stack import Stack, wait_for
 from benchmarks.chaos.traffic import feed
 from remand.programs import conda_prefix
@@ -57,7 +57,7 @@ def storm(stack, seed, names, records, faults, gap_s):
         try:
             fed = pool.submit(feed, stack.address, topic, records, seed, (faults + 4) * gap_s, stop)
             blows = []
-            for name, draw in islice(plan(seed, names), faults):
+            for name, draw in islice(plan(seed, names, COSTLY), faults):
                 time.sleep(gap_s)
                 blows.append(pool.submit(inflict, name, draw, stack, over))
                 if len(blows) % 13 == 0:

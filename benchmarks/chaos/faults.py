@@ -1,5 +1,6 @@
 """The faults. Each returns whether it struck, and puts back what it took away."""
 
+import itertools
 import random
 import signal
 import threading
@@ -128,11 +129,15 @@ FAULTS = {
 }
 
 
-def plan(seed, faults):
-    """Endless shuffled rounds, each with every fault in it. Each fault has its own dice."""
+def plan(seed, faults, costly):
+    """Endless shuffled rounds of the faults, with the `costly` ones in every other round.
+
+    Each fault has its own dice.
+    """
     draw = random.Random(seed)
-    while True:
-        names = [*faults, *(name for name in faults if name.startswith("SIGSTOP"))]
+    for number in itertools.count():
+        names = [name for name in faults if name not in costly or number % 2 == 0]
+        names += [name for name in faults if name.startswith("SIGSTOP")]
         draw.shuffle(names)
         for name in names:
             yield name, random.Random(draw.random())

@@ -61,4 +61,6 @@ PRESSURE = {
     "heavy events": send_heavy_events,
     "a record that kills": send_killer,
 }
+# Each makes work for about half a minute of CPU.
+COSTLY = ("quota of 512 KiB/s", "heavy events")
 NETWORK = {"network partition": partition, "network delay": delay}
