@@ -27,7 +27,7 @@ from remand.workers.store.store import AuditStore
 
 log = logging.getLogger(__name__)
 
-ROUNDS_PER_HEAD = 10
+ROUNDS_PER_HEAD = 20
 _RESULTS = ("offered", "refused", "too_few", "promoted", "rolled_back", "round", "error")
 
 
@@ -147,7 +147,7 @@ class Learner:
         promoted_s = parse_time(choice.timestamp)
         later = [example for example in examples if example.at > promoted_s]
         present, earlier = agent.setting(choice.heads), agent.setting(choice.heads[:-1])
-        if not later or not is_worse(Table.of(later), present, than=earlier):
+        if not later or not is_worse(Table.of(later), present, agent.setting(), earlier):
             return False
         self._heads.roll_back(agent.name, "the learner")
         self._note(agent, "rolled_back", f"{choice.heads[-1].version} did worse than the last")

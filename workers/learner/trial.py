@@ -68,9 +68,9 @@ def figures(table: Table, setting: Setting) -> Figures:
     )
 
 
-def is_worse(table: Table, setting: Setting, than: Setting) -> bool:
-    """Whether it has more misses, false alarms or needless calls, beyond noise."""
-    return max(_rises(table, than, setting)[:3]) > _BEYOND_NOISE
+def is_worse(table: Table, setting: Setting, configured: Setting, earlier: Setting) -> bool:
+    """Whether it has lost, beyond noise, where it must not."""
+    return _loss(table, setting, configured, earlier) > _BEYOND_NOISE
 
 
 def _is_enough(examples: Sequence[Example]) -> bool:
@@ -83,15 +83,20 @@ def _objection(table: Table, setting: Setting, configured: Setting, present: Set
     # Thresholds alone can gain on labels that mean nothing, as by passing everything.
     if _separation(table, setting) < _BEYOND_NOISE:
         return "its risks don't tell defects from sound outputs"
-    if max(_rises(table, configured, setting)[:3]) > _LIKELY:
-        return "it has more misses, false alarms or needless calls than the configured scorer"
-    # It may ask the judge more often than a head that has turned out to pass too much.
+    if _loss(table, setting, configured, present) > _LIKELY:
+        return "it has more misses, false alarms or needless judge calls"
     missed, false_alarms, _, judge_calls = _rises(table, present, setting)
-    if max(missed, false_alarms) > _LIKELY:
-        return "it has more misses or false alarms than the head in force"
     if min(missed, false_alarms, judge_calls) > -_BEYOND_NOISE:
         return "it is no better beyond noise"
     return None
+
+
+def _loss(table: Table, setting: Setting, configured: Setting, other: Setting) -> float:
+    """The largest rise in misses, false alarms or needless calls, in standard errors.
+
+    The calls count only against the configured scorer, since the other head may pass too much.
+    """
+    return max(*_rises(table, configured, setting)[:3], *_rises(table, other, setting)[:2])
 
 
 def _results(table: Table, setting: Setting) -> _Results:

@@ -44,7 +44,8 @@ def test_a_head_that_passes_too_much_gives_way_to_one_that_asks_the_judge_more()
     lenient = propose(examples, CONFIGURED, CONFIGURED).setting._replace(
         pass_below=0.8, fail_above=1
     )
-    _, trial, objection = propose(examples, CONFIGURED, lenient)
+    head, trial, objection = propose(examples, CONFIGURED, lenient)
+    assert not is_worse(Table.of(examples), head, CONFIGURED, lenient)
     assert objection is None and trial.after.judge_calls > trial.before.judge_calls
 
 
@@ -73,9 +74,9 @@ def test_a_head_that_only_trades_misses_against_judge_calls_is_refused(monkeypat
 def test_a_few_outputs_or_one_conversation_are_noise(count, is_beyond_noise):
     defects = [each._replace(fails=True, weight=20) for each in rows(count, shift=9)]
     lenient = Setting(as_vector({"bias": -30}), 0.25, 0.55)
-    assert is_worse(Table.of(defects), lenient, than=CONFIGURED) == is_beyond_noise
+    assert is_worse(Table.of(defects), lenient, CONFIGURED, CONFIGURED) == is_beyond_noise
     together = [each._replace(group="one") for each in defects]
-    assert not is_worse(Table.of(together), lenient, than=CONFIGURED)
+    assert not is_worse(Table.of(together), lenient, CONFIGURED, CONFIGURED)
 
 
 def test_an_agent_that_seldom_errs_keeps_the_scorers_scale():
