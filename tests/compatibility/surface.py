@@ -5,6 +5,7 @@ import importlib
 import inspect
 import json
 import re
+from collections import ChainMap
 from pathlib import Path
 from unittest.mock import patch
 
@@ -41,9 +42,15 @@ def python_facts():
             elif issubclass(thing, msgspec.Struct | tuple):
                 fields = getattr(thing, "__struct_fields__", None) or getattr(thing, "_fields", ())
                 yield from (f"python {module}.{name}.{field}" for field in fields)
-            for member, function in vars(thing).items():
+            for member, function in members(thing).items():
                 if inspect.isfunction(function) and is_our_method(thing, member):
                     yield from parameters(f"{module}.{name}.{member}", function)
+
+
+def members(thing):
+    """With those that a class inherits from our own."""
+    ours = (base for base in getattr(thing, "__mro__", ()) if base.__module__.startswith("remand"))
+    return ChainMap(*map(vars, ours))
 
 
 def is_our_method(cls, name):
