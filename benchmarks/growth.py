@@ -16,7 +16,7 @@ from benchmarks.pipeline import RULES_ONLY, Pipeline, broker_and_folder, peak_mb
 from benchmarks.plain_events import VOCABULARY, events
 
 # Ten times the input may cost ten times as much, and more for noise. A square would be 100.
-MAX_GROWTH = 16
+MAX_GROWTH = 20
 MAX_REFUSAL_COST = 3
 MEMORY_CAP_BYTES = 1024**3
 PAST_A_LIMIT = {

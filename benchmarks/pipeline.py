@@ -8,6 +8,7 @@ import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import DEVNULL
 
 import msgspec
 import numpy as np
@@ -64,7 +65,7 @@ class Pipeline(ExitStack):
 
     def start_module(self, *arguments):
         environment = {**os.environ, "REMAND_LOG": "error"}
-        child = start_child([sys.executable, "-m", *arguments], env=environment)
+        child = start_child([sys.executable, "-m", *arguments], env=environment, stdout=DEVNULL)
         self.callback(stop_child, child, grace_s=0)
         self.workers.append(psutil.Process(child.pid))
 
