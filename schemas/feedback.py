@@ -81,7 +81,8 @@ def write_feedback(
     lines = [f"Problem: {issue.description}" for issue in issues]
     lines += [f"Source: {span.text}" for span in evidence]
     advice = _BE_HONEST if reason in FALSE_CLAIMS else suggestion
-    return "\n".join([*lines, advice or "Write a corrected answer."])
+    # Several sentences of an answer may have the same fault.
+    return "\n".join([*dict.fromkeys(lines), advice or "Write a corrected answer."])
 
 
 class Label(Struct, kw_only=True):
