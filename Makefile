@@ -42,6 +42,7 @@ $(VENV)/.created:
 	@touch $@
 
 $(VENV)/.demo: $(VENV)/.created pyproject.toml constraints.txt
+	@echo "Installing Remand into $(VENV). This takes a few minutes, once."
 	$(INSTALL) --editable '.[local,graph,server]'
 	@touch $@
 

@@ -15,7 +15,8 @@ from remand.streams.oauth import oauth_settings
 
 log = logging.getLogger(__name__)
 
-DEFAULT_ADDRESS = "127.0.0.1:9092"
+DEFAULT_PORT = 9092
+DEFAULT_ADDRESS = f"127.0.0.1:{DEFAULT_PORT}"
 
 Client = TypeVar("Client")
 ClientSettings = dict[str, Any]

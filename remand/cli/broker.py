@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from remand.schemas.config.load import load_config
 from remand.schemas.errors import RemandError
+from remand.streams.clients import DEFAULT_PORT
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.topics import ensure_topics
 
@@ -16,7 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--data-dir", type=Path, metavar="DIR", help="default: kafka/ in the data folder"
     )
-    parser.add_argument("--port", type=int, default=9092, help="on loopback; 0 picks a free one")
+    parser.add_argument(
+        "--port", type=int, default=DEFAULT_PORT, help="on loopback; 0 picks a free one"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -26,9 +26,11 @@ def risk(verdict: Verdict) -> str:
 
 def why(verdict: Verdict) -> str:
     """The first thing that a person would want to know."""
+    winner = "no candidate" if verdict.winner is None else f"candidate {verdict.winner}"
     if verdict.conflicts:
-        winner = "no candidate" if verdict.winner is None else f"candidate {verdict.winner}"
         conflict = verdict.conflicts[0]
         lead = f"{winner} wins; " if verdict.candidates else ""
         return f"{lead}{conflict.type} conflict: {conflict.description}"
-    return verdict.issues[0].description if verdict.issues else ""
+    if verdict.issues:
+        return verdict.issues[0].description
+    return f"{winner} wins" if verdict.candidates else ""

@@ -36,8 +36,9 @@ def run(args: argparse.Namespace) -> int:
 
     def events() -> Iterator[Event]:
         nonlocal bad_records
-        warm = False
+        warm, empty = False, True
         for row, event in read_events(args.file, EventReader(config.input, config.limits)):
+            empty = False
             if isinstance(event, BadRecord):
                 bad_records += 1
                 print(f"remand: {args.file}, {row.place}: {event}", file=sys.stderr)
@@ -47,6 +48,9 @@ def run(args: argparse.Namespace) -> int:
                 reviewer.warm_up()
                 warm = True
             yield event
+        if empty:
+            name = "standard input" if str(args.file) == "-" else args.file
+            print(f"remand: {name} holds no events", file=sys.stderr)
 
     with Reviewer(config) as reviewer:
         verdicts = reviewer.review_all(events())

@@ -17,7 +17,9 @@ _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("topic", metavar="TOPIC", help="a full name, or a short one: verdicts")
+    parser.add_argument(
+        "topic", metavar="TOPIC", help="a full name, or a short one such as outputs or verdicts"
+    )
     parser.add_argument("--from-beginning", action="store_true", help="not only new records")
     parser.add_argument("-n", "--count", type=int, metavar="N", help="stop after N records")
     parser.add_argument(

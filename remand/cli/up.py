@@ -13,6 +13,7 @@ from remand.schemas.config.load import KAFKA_VARIABLE, REDIS_VARIABLE, load_conf
 from remand.schemas.config.root import Config
 from remand.schemas.config.running_stack import announced, running_broker
 from remand.schemas.errors import RemandError, require_extra
+from remand.streams.clients import DEFAULT_PORT
 from remand.streams.local.children import LOOPBACK, free_port
 from remand.streams.local.kafka import LocalKafka
 from remand.streams.local.redis import LocalRedis
@@ -32,7 +33,12 @@ log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--port", type=int, default=9092, help="the local broker's port")
+    parser.add_argument(
+        "--port",
+        type=int,
+        default=DEFAULT_PORT,
+        help=f"for the local broker (default {DEFAULT_PORT}); 0 picks a free one",
+    )
     parser.add_argument(
         "--console-port",
         type=int,
@@ -54,10 +60,13 @@ def run(args: argparse.Namespace) -> int:
     with suppress(KeyboardInterrupt), interrupt_on_sigterm(), ExitStack() as stack:
         if running := running_broker(config.data_path):
             raise RemandError(f"`remand up` is running on {config.data_path}, at {running}")
-        # A bad rule file or a missing model is then one error, before anything has started.
+        # A taken port, a bad rule file or a missing model is then one error, before anything has
+        # started. The port comes first, since the model may be a long download.
+        if local := "bootstrap.servers" not in config.kafka:
+            free_port(args.port)
         Policies(config).warm_up()
         variables = {}
-        if "bootstrap.servers" not in config.kafka:
+        if local:
             kafka = stack.enter_context(LocalKafka(config.data_path / "kafka", args.port))
             variables[KAFKA_VARIABLE] = kafka.address
             stack.enter_context(announced(config.data_path, kafka.address))

@@ -77,7 +77,10 @@ def free_port(wanted: int = 0) -> int:
         try:
             probe.bind((LOOPBACK, wanted))
         except (OSError, OverflowError) as error:
-            raise RemandError(f"can't listen on port {wanted}, choose another: {error}") from error
+            raise RemandError(
+                f"can't listen on port {wanted}: {error}. Choose another with --port, "
+                "where 0 picks a free one"
+            ) from error
         if not wanted:
             # A server takes seconds to start. A closed connection leaves the port in TIME_WAIT,
             # so for a minute the kernel gives it only to a server that asks for it by number.
