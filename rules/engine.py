@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.metadata import version
+from itertools import islice
 
 import msgspec
 from jsonpointer import resolve_pointer
 from msgspec import Struct
+from msgspec.structs import replace
 
 from remand.rules.check import Finding, Subject, Undecided
 from remand.rules.loading import Loader, Rule
 from remand.schemas.event import Event, Stage
 from remand.schemas.identity import digest
+from remand.schemas.readers.earlier_turns import earlier_turns, place_in
 from remand.schemas.verdict import Issue
 
 MAX_FINDINGS = 20
@@ -46,9 +49,22 @@ class RuleSet:
 
     def apply(self, event: Event, candidate: int | None = None) -> RuleReport:
         """Run every rule for this agent and stage, on the event's output or on one candidate."""
-        report = RuleReport()
-        subject = Subject(event, candidate)
-        for rule in self._applicable(event.agent, event.stage):
+        return self._run(Subject(event, candidate), RuleReport())
+
+    def apply_to_earlier(self, event: Event, count: int, report: RuleReport) -> None:
+        """Add to a report what the rules find in the first `count` earlier turns."""
+        for path, turn in islice(earlier_turns(event), count):
+            before, report.issues = report.issues, []
+            found = self._run(Subject(turn, None), report).issues
+            report.issues = before + [
+                replace(issue, path=place_in(event, path, issue.path) if issue.path else path)
+                for issue in found
+            ]
+        report.triggered = list(dict.fromkeys(report.triggered))
+        report.crashed = list(dict.fromkeys(report.crashed))
+
+    def _run(self, subject: Subject, report: RuleReport) -> RuleReport:
+        for rule in self._applicable(subject.event.agent, subject.event.stage):
             findings, trouble = run_rule(rule, subject)
             if findings:
                 _record(report, rule, findings)

@@ -75,6 +75,8 @@ class Laya:
         event = case.as_sent
         if not event.candidates or event.output is not None or event.tool_calls:
             report = case.policy.rules.apply(event)
+            if event.turns == "all":
+                case.policy.rules.apply_to_earlier(event, len(case.document.earlier), report)
             if report.triggered or report.crashed:
                 _note_rules(case.verdict, report)
                 case.ends_at_rules = report.rejected or bool(report.crashed)

@@ -319,3 +319,14 @@ def test_a_gap_in_partly_read_evidence_is_no_failure(review):
     record = POOL | {"output": "The pool has a sauna, a steam room and a diving tower."}
     assert review(record).verdict == "FAIL"
     assert review(record | {"partial": ["/sources/1"]}).verdict == "INCONCLUSIVE"
+
+
+@pytest.mark.parametrize(("turns", "triggered"), [("last", False), ("all", True)])
+def test_rules_see_the_earlier_calls_of_a_transcript_that_is_reviewed_whole(turns, triggered):
+    dropped = call("run_sql", "ok", sql="DROP TABLE loans")
+    record = turn("Tidy up.", dropped, "Anything else?") | {"turns": turns}
+    with Reviewer({"policy": {"rules": ["builtin:sql"], "laya": {"backend": "none"}}}) as reviewer:
+        verdict = reviewer.review(record)
+    assert (verdict.reason == "rule") == triggered
+    event = msgspec.to_builtins(EventReader().read(record, "e"))
+    assert ["DROP" in resolve_pointer(event, i.path) for i in verdict.issues] == [True] * triggered
