@@ -110,6 +110,14 @@ class Sql(Check):
             yield subject.finding("The output holds no SQL.")
 
 
+def statements_in(holder: View) -> Iterator[tuple[View, Statements]]:
+    """Each stretch of a text that is surely SQL and parses. It raises Undecided past a limit."""
+    parser = _Parser([Dialect.get_or_raise(name) for name in _DIALECTS])
+    for code, certain in _candidates(holder):
+        if certain and (statements := parser.parse(code.text)):
+            yield code, statements
+
+
 class _Parser:
     """Parses one output's SQL in the first dialect that takes it, within a budget."""
 

@@ -7,6 +7,7 @@ from remand.workers.review.checks.cpu import CpuThread
 from remand.workers.review.checks.graphs.check import GraphCheck
 from remand.workers.review.checks.injection import InjectionCheck
 from remand.workers.review.checks.known_errors import KnownErrorCheck
+from remand.workers.review.checks.sql_names import SqlNameCheck
 from remand.workers.review.checks.truth.check import DisputedFactCheck, PassCheck
 from remand.workers.review.checks.truth.source import TruthSources
 from remand.workers.review.document.document import Document
@@ -21,6 +22,7 @@ class Checks:
             KnownErrorCheck(),
             CallCheck(),
             InjectionCheck(),
+            SqlNameCheck(),
             conflicts.SAFETY,
             conflicts.TEMPORAL,
             conflicts.LOGICAL,
