@@ -82,7 +82,7 @@ def test_an_attempt_that_awaits_review_keeps_its_chain_open(configure, overdue, 
 def test_an_attempt_that_becomes_a_dead_letter_ends_its_chain(configure, overdue, monkeypatch):
     config = configure(backend="none", timeout_s=300)
     overdue(config, 1, config.topics.attempts)
-    monkeypatch.setattr(Laya, "admit", lambda *_: 1 / 0)
+    monkeypatch.setattr(Laya, "open", lambda *_: 1 / 0)
     with workers(config, "laya", "corrector"):
         assert endings(config, 1) == [("fallback", "unreviewable")]
 
