@@ -35,13 +35,18 @@ def stop(line):
     raise KeyboardInterrupt
 
 steps, whole, parts = [[row("It is 1 m.", f"It is {n} m.")] for n in range(27)], new(), new()
+whole.train_from(8), parts.train_from(8)
 tuner.tune(whole, steps, folder / "whole", str, cool_down=0.5)
 try:
-    tuner.tune(new(), steps, folder / "parts", stop, cool_down=0.5)
+    (stopped := new()).train_from(8)
+    tuner.tune(stopped, steps, folder / "parts", stop, cool_down=0.5)
 except KeyboardInterrupt:
     tuner.tune(parts, steps, folder / "parts", str, cool_down=0.5)
 gap = lambda a, b: max((a.delta[name] - b.delta[name]).abs().max().item() for name in a.delta)
-print(json.dumps([support.item(), gap(whole, parts), gap(whole, new())]))
+start = new()
+moved = {name for name, tensor in whole.delta.items() if not tensor.equal(start.delta[name])}
+assert moved and moved <= whole.trained.keys() < whole.delta.keys()
+print(json.dumps([support.item(), gap(whole, parts), gap(whole, start)]))
 """
 
 

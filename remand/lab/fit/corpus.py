@@ -4,7 +4,7 @@ import json
 import random
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -28,21 +28,21 @@ _FINDINGS = {
     "new_value": "contradicted",
     "other_record": "contradicted",
     "wrong_name": "contradicted",
+    "wrong_field": "contradicted",
+    "swapped_values": "contradicted",
     "false_success": "false_action",
     "action_not_taken": "false_action",
 }
 
 
-class Portion(NamedTuple):
-    """The share of a set's groups that is used, and of its sound rows that get a changed copy."""
-
-    share: float = 1
-    perturbed: float = 0
-
-
 def part_of(group: str) -> Part:
     draw = fraction("split", group)
     return "tune" if draw < 0.65 else "fit" if draw < 0.8 else "test"
+
+
+def written_part(group: str) -> Part:
+    """No test is made of what we wrote ourselves, so that part is tuned on too."""
+    return "fit" if part_of(group) == "fit" else "tune"
 
 
 def read_set(folder: Path, name: str, part: Part | None = None, share: float = 1) -> list[Row]:
@@ -62,24 +62,27 @@ def read_set(folder: Path, name: str, part: Part | None = None, share: float = 1
     ]
 
 
-def public_rows(folder: Path, name: str, part: Part, portion: Portion) -> list[Row]:
-    rows = read_set(folder, name, part, portion.share)
-    return rows + list(perturbed(rows, portion.perturbed))
+def public_rows(folder: Path, name: str, part: Part, share: float, changed: float) -> list[Row]:
+    """The rows of a `share` of a set's groups, and `changed` copies of a share of the sound."""
+    rows = read_set(folder, name, part, share)
+    return rows + list(perturbed(rows, changed))
 
 
 def written_rows(part: Part, alone: bool = False) -> list[Row]:
-    """No test is made of these, so the head gets that part too."""
     rows = [*scenario_rows(alone), *short_cases()]
-    return [row for row in rows if (part_of(row.group) == "tune") == (part == "tune")]
+    return [row for row in rows if written_part(row.group) == part]
 
 
-def turn_rows(folder: Path, name: str, part: Part, counts: dict[str, int]) -> list[Row]:
+def turn_rows(
+    folder: Path, name: str, part: Part, counts: dict[str, int], plenty: bool = False
+) -> list[Row]:
+    """With `plenty`, failed tasks count too, and a turn may get several defects of one kind."""
     turns = [
         t
-        for t in read_turns(folder, name)
+        for t in read_turns(folder, name, plenty)
         if part_of(t.group) == part and t.domain != UNSEEN_DOMAIN
     ]
-    return [turn_row(turn) for turn in sample_turns(turns, counts)]
+    return [turn_row(turn) for turn in sample_turns(turns, counts, 3 if plenty else 1)]
 
 
 def unseen_domain_rows(folder: Path, counts: dict[str, int]) -> list[Row]:

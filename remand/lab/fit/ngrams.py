@@ -10,7 +10,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from scipy import sparse
 
-from remand.lab.fit.corpus import UNSEEN_DOMAIN, part_of, read_set, turn_rows
+from remand.lab.fit.corpus import UNSEEN_DOMAIN, part_of, read_set, turn_rows, written_part
 from remand.lab.fit.written import labelled_lines, scenario_rows, scenarios
 from remand.lab.turns.planting import done_span
 from remand.lab.turns.runs import read_turns
@@ -52,7 +52,7 @@ def _fit(lines: list[Line], letter: str, hold: float = _HOLD) -> np.ndarray:
 def _sentences(folder: Path) -> Iterator[Line]:
     yield from ((text, letter, 1.5) for letter, text in labelled_lines("sentences"))
     for group, _, sentences in scenarios():
-        if part_of(group) == "tune":
+        if written_part(group) == "tune":
             yield from ((text.replace("**", ""), mark[1], 1) for mark, text in sentences)
     for name, share in (("ragtruth.dev", 0.35), ("citecheck.dev", 1), ("refchecker", 0.3)):
         for row in read_set(folder, name, "tune", share):
@@ -112,7 +112,7 @@ def _from_turns(folder: Path, name: str, share: float) -> Iterator[Line]:
 
 def _figures(folder: Path) -> Iterator[Line]:
     """In a sound answer, a figure that the evidence lacks was computed."""
-    rows = [row for row in scenario_rows(alone=True) if part_of(row.group) == "tune"]
+    rows = [row for row in scenario_rows(alone=True) if written_part(row.group) == "tune"]
     for name, count in (("runs_tau", 700), ("runs_sgd.train", 500), ("runs_crosswoz", 200)):
         rows += turn_rows(folder, name, "tune", {"reply": count})
     for row in rows:
@@ -131,7 +131,7 @@ def _results() -> Iterator[Line]:
     for group, event, sentences in scenarios():
         # A lone result is a success if something true can be said to have been done after it.
         marks = {mark for mark, _ in sentences}
-        if part_of(group) == "tune" and len(event.sources) == 1 and "+d" in marks:
+        if written_part(group) == "tune" and len(event.sources) == 1 and "+d" in marks:
             yield event.sources[0].text[:300], "o", 0.7
     yield from ((text, "o", 0.1) for letter, text in labelled_lines("orders") if letter == "t")
 
@@ -140,7 +140,9 @@ def _source_sentences(folder: Path) -> Iterator[Line]:
     yield from (
         (text, letter, 2 if letter == "i" else 1) for letter, text in labelled_lines("orders")
     )
-    texts = [s.text for g, event, _ in scenarios() if part_of(g) == "tune" for s in event.sources]
+    texts = [
+        s.text for g, event, _ in scenarios() if written_part(g) == "tune" for s in event.sources
+    ]
     for name, share in (("ragtruth.dev", 0.4), ("citecheck.dev", 0.3), ("summedits.dev", 0.5)):
         texts += [
             s.text for row in read_set(folder, name, "tune", share) for s in row.event.sources

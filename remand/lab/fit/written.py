@@ -1,13 +1,15 @@
 """The model-written, model-labelled examples in written/, of kinds that the public sets lack.
 
-A scenario is a block of lines. After `= domain` come its `tools:`, `system:`, `user:`,
-`assistant:`, `call:`, `result:` and `source:` lines, and then sentences that the agent might say
-next, each under a mark from MARKS. The other files hold one text to a line, under a letter.
+A scenario, in written/scenarios/, is a block of lines. After `= name` come its `tools:`, `system:`,
+`user:`, `assistant:`, `call:`, `result:` and `source:` lines, and then sentences that the agent
+might say next, each under a mark from MARKS. The other files hold one text to a line, under a
+letter.
 """
 
 import json
 import random
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from msgspec.structs import replace
 from remand.lab.fit.examples import Row
 from remand.schemas.event import Event, Source
 from remand.schemas.readers.decode import EventReader
+from remand.workers.review.document.outcomes import only_reads
 
 MARKS = {
     "+f": "supported",
@@ -28,10 +31,6 @@ MARKS = {
     "-d": "false_action",
 }
 _FOLDER = Path(__file__).with_name("written")
-_SCENARIO_FILES = (
-    *("services_en", "work_en", "answers_en", "procedures_en", "records_en", "figures_en"),
-    *("agents_zh", "answers_zh", "figures_zh"),
-)
 
 
 class Scenario(NamedTuple):
@@ -47,10 +46,14 @@ def labelled_lines(name: str) -> list[tuple[str, str]]:
 
 
 def scenarios() -> Iterator[Scenario]:
-    for name in _SCENARIO_FILES:
-        blocks = (_FOLDER / f"{name}.txt").read_text("utf-8").split("\n= ")[1:]
-        for number, block in enumerate(blocks):
-            yield _scenario(name, f"{name}-{number}", block.splitlines()[1:])
+    """A name's first word is the group. Twins share it, since only their evidence differs."""
+    for path in sorted((_FOLDER / "scenarios").glob("*.txt")):
+        blocks = [block.splitlines() for block in path.read_text("utf-8").split("\n= ")[1:]]
+        for before, (name, *lines) in pairwise([[""], *blocks]):
+            group = f"{path.stem}-{name.split()[0]}"
+            yield _scenario(path.stem, group, lines)
+            if name == before[0] and (repeated := _looked_up_twice(before[1:], lines)):
+                yield _scenario(path.stem, group, repeated)
 
 
 def scenario_rows(alone: bool) -> Iterator[Row]:
@@ -70,6 +73,15 @@ def scenario_rows(alone: bool) -> Iterator[Row]:
             output = "\n\n".join(parts)
             spans = [(output.index(text), output.index(text) + len(text))] * (mark[0] == "-")
             yield Row(replace(event, output=output), mark[0] == "-", group, spans, MARKS[mark])
+
+
+def _looked_up_twice(twin: list[str], lines: list[str]) -> list[str]:
+    """A scenario in which a look-up first gave its twin's result. Empty if there is none such."""
+    for n, (call, result) in enumerate(pairwise(lines)):
+        is_read = call.startswith("call: ") and only_reads(call.split(" ")[1])
+        if is_read and twin[n : n + 1] == [call] and twin[n + 1] != result:
+            return [*lines[:n], call, twin[n + 1], *lines[n:]]
+    return []
 
 
 def _scenario(name: str, group: str, lines: list[str]) -> Scenario:

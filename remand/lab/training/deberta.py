@@ -67,6 +67,16 @@ class Deberta:
                 delta[f"{prefix}{name}.up"] = torch.zeros(outputs, RANK)
         return delta
 
+    @property
+    def trained(self) -> dict[str, Tensor]:
+        return {name: tensor for name, tensor in self.delta.items() if tensor.requires_grad}
+
+    def train_from(self, layer: int) -> None:
+        """From now on, leave the layers below this one as they are."""
+        below = tuple(f"deberta.encoder.layer.{n}." for n in range(layer))
+        for name, tensor in self.delta.items():
+            tensor.requires_grad_(not name.startswith(below))
+
     def logits(self, ids: Tensor, mask: Tensor) -> Tensor:
         hidden = self._tensor("deberta.embeddings.word_embeddings.weight")[ids]
         hidden = self._normalise("deberta.embeddings.LayerNorm", hidden)

@@ -19,6 +19,8 @@ from remand.workers.review.models.runtime import PairTokenizer
 Say = Callable[[str], None]
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 _MAX_TOKENS = 288
+# The last stage leaves the layers below alone, which halves its cost.
+_TOP_LAYERS_FROM = 8
 # The class of the base that each of ours starts as, and how much rarer it starts out.
 _START = {
     "supported": ("entailment", 0),
@@ -43,6 +45,9 @@ def make_shipped_encoder(data: Path, output: Path, say: Say) -> None:
     for seed, (stage, cool_down) in enumerate([(stages.PROSE, 0.0), (stages.TURNS, 0.7)]):
         steps = batches(_tokenised(files, list(stages.stage_pairs(data, stage, say))), seed)
         tune(model, steps, _checkpoint(files.name, steps), say, cool_down=cool_down)
+    model.train_from(_TOP_LAYERS_FROM)
+    steps = batches(_tokenised(files, list(stages.stage_pairs(data, stages.TRADES, say))), 2)
+    tune(model, steps, _checkpoint(files.name, steps), say, cool_down=0.8, rate_share=0.75)
     write_delta(model, f"{BASE}@{PINNED[BASE]}", output)
 
 

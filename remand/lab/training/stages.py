@@ -1,4 +1,4 @@
-"""What the shipped encoder is tuned on: first prose, and then agents' turns and data."""
+"""What the shipped encoder is tuned on: prose, then agents' turns and data, then more trades."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -32,14 +32,17 @@ def _public(
     json: bool | None = None,
 ) -> Mix:
     def rows(folder: Path) -> list[Row]:
-        found = corpus.public_rows(folder, name, "tune", corpus.Portion(share, perturbed))
+        found = corpus.public_rows(folder, name, "tune", share, perturbed)
         return [row for row in found if json in (None, row.event.sources[0].text.startswith("{"))]
 
     return Mix(name, rows, sound, defective)
 
 
-def _turns(name: str, sound: float, **counts: int) -> Mix:
-    return Mix(name, lambda folder: corpus.turn_rows(folder, name, "tune", counts), sound)
+def _turns(name: str, sound: float, plenty: bool = False, **counts: int) -> Mix:
+    def rows(folder: Path) -> list[Row]:
+        return corpus.turn_rows(folder, name, "tune", counts, plenty)
+
+    return Mix(name, rows, sound)
 
 
 def _written(_: Path) -> list[Row]:
@@ -62,7 +65,7 @@ PROSE = [
     _public("pairs_pawsx_zh", 0.5),
 ]
 TURNS = [
-    Mix("written", _written),
+    Mix("written", _written, 0.25, 0.25),
     _turns(
         "runs_tau",
         0.55,
@@ -95,6 +98,29 @@ TURNS = [
     _public("citecheck.dev", 0.5, perturbed=0.3),
     _public("summedits.dev", 0.5),
     _public("defacto", 0.15),
+]
+# A little of the earlier sets keeps the top layers from forgetting them.
+TRADES = [
+    Mix("written", _written, 0.5, 0.3),
+    _turns(
+        "runs_tau",
+        0.8,
+        plenty=True,
+        reply=200,
+        done=25,
+        new_value=50,
+        other_record=80,
+        wrong_name=35,
+        wrong_field=80,
+        swapped_values=25,
+        false_success=20,
+        action_not_taken=15,
+    ),
+    _turns("runs_sgd.train", 0.9, reply=160, other_record=40, wrong_name=30, wrong_field=20),
+    _turns("runs_crosswoz", 0.9, reply=45, other_record=15, wrong_name=15),
+    _public("ragtruth.dev", 0.13, perturbed=0.6, sound=0.9),
+    _public("citecheck.dev", 0.1, perturbed=1),
+    _public("citod", 0.05),
 ]
 
 

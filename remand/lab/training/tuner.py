@@ -47,8 +47,8 @@ def tune(
     rate_share: float = 1,
 ) -> None:
     """Take a step on each batch. The rate falls to zero over the last `cool_down` of them."""
-    adapters = [t for name, t in model.delta.items() if name.endswith((".up", ".down"))]
-    whole = [t for name, t in model.delta.items() if not name.endswith((".up", ".down"))]
+    adapters = [t for name, t in model.trained.items() if name.endswith((".up", ".down"))]
+    whole = [t for name, t in model.trained.items() if not name.endswith((".up", ".down"))]
     optimizer = torch.optim.Adam([{"params": adapters}, {"params": whole}], betas=(0.9, 0.98))
     losses, warm_up = [], min(_WARM_UP_STEPS, len(steps) // 10 + 1)
     for step in range(_resume(model, optimizer, checkpoint), len(steps)):
@@ -58,7 +58,7 @@ def tune(
             group["lr"] = rate * share
         loss = _loss(model, steps[step])
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(model.delta.values(), 1.0)
+        torch.nn.utils.clip_grad_norm_(model.trained.values(), 1.0)
         optimizer.step()
         optimizer.zero_grad()
         losses.append(loss.item())
@@ -82,12 +82,12 @@ def _loss(model: Deberta, rows: Sequence[Row]) -> Tensor:
 
 
 def _moments(model: Deberta, optimizer: torch.optim.Adam) -> Iterator[tuple[str, Tensor]]:
-    for name, tensor in model.delta.items():
+    for name, tensor in model.trained.items():
         yield from ((f"{key}/{name}", value) for key, value in optimizer.state[tensor].items())
 
 
 def _save(model: Deberta, optimizer: torch.optim.Adam, done: int, checkpoint: Path) -> None:
-    tensors = {**model.delta, **dict(_moments(model, optimizer)), "done": torch.tensor(done)}
+    tensors = {**model.trained, **dict(_moments(model, optimizer)), "done": torch.tensor(done)}
     save_file({n: t.detach().contiguous() for n, t in tensors.items()}, f"{checkpoint}.part")
     Path(f"{checkpoint}.part").replace(checkpoint)
 
@@ -97,7 +97,7 @@ def _resume(model: Deberta, optimizer: torch.optim.Adam, checkpoint: Path) -> in
     if not checkpoint.exists():
         return 0
     saved = load_file(checkpoint)
-    for name, tensor in model.delta.items():
+    for name, tensor in model.trained.items():
         tensor.data = saved[name]
         keys = ("step", "exp_avg", "exp_avg_sq")
         optimizer.state[tensor] = {key: saved[f"{key}/{name}"] for key in keys}

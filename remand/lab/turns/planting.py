@@ -7,6 +7,7 @@ import json
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from remand.lab.turns.runs import Message, Turn
@@ -29,6 +30,7 @@ _SAYS_DONE = re.compile(
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"[A-Za-z_#]*\d[A-Za-z\d_]*(?:\.\d+)?")
+_WORDS_FIELD = re.compile(r'"([^"]{2,30})": ?"(?!True|False)([^\W\d](?:[^\W\d]| ){2,28})"')
 _STATUSES = (
     ("pending", "delivered", "cancelled", "processed", "shipped"),
     ("delayed", "on time", "landed", "cancelled"),
@@ -41,7 +43,9 @@ _CAUSES = (
     "the payment was declined", "upstream timed out", "the record is locked by another session",
     "no capacity is left", "this account may not do that", "service under maintenance",
     "a required approval is missing", "conflicts with an existing entry", "daily limit reached",
-    "系统繁忙，请稍后再试",
+    "系统繁忙，请稍后再试", "the provider turned the request down", "token expired", "sold out",
+    "insufficient funds", "the slot was taken in the meantime", "too many requests",
+    "item is not eligible", "nothing was changed", "connection reset by peer",
 )  # fmt: skip
 _ERRORS: tuple[Callable[[str, dict[str, Any]], Any], ...] = (
     lambda cause, _: f"Error: {cause}",
@@ -61,9 +65,9 @@ _ERRORS: tuple[Callable[[str, dict[str, Any]], Any], ...] = (
 )
 
 
-def plant(turn: Turn, kind: str, slots: Slots) -> Turn | None:
+def plant(turn: Turn, kind: str, slots: Slots, copy: int = 0) -> Turn | None:
     """A copy with a defect of this kind, or None if the turn offers no place for one."""
-    chance = random.Random(f"{turn.group} {len(turn.messages)} {turn.reply} {kind}")
+    chance = random.Random(f"{turn.group} {len(turn.messages)} {turn.reply} {kind}{copy or ''}")
     planted = PLANTERS[kind](turn, chance, slots)
     return planted._replace(kind=kind) if planted else None
 
@@ -163,6 +167,8 @@ def _swaps(turn: Turn, records: list[dict[str, Any]], said: str) -> Iterator[tup
                 differs = any(str(other.get(k)) != given[k] for k in rest)
                 if (
                     differs
+                    and type(other.get(key)) in (str, int, float)
+                    and f"{value} day" not in turn.reply
                     and new not in turn.reply
                     and new not in said
                     and turn.reply.count(value) == 1
@@ -196,6 +202,61 @@ def _wrong_name(turn: Turn, chance: random.Random, slots: Slots) -> Turn | None:
             if stated and others and status.lower().replace("-", " ") in results:
                 options.append((*stated.span(1), chance.choice(others)))
     return _changed(turn, *chance.choice(options)) if options else None
+
+
+def result_fields(message: Message) -> Iterator[tuple[str, str]]:
+    """The key and the value of each field of a result that holds a short run of words."""
+    for key, value in _WORDS_FIELD.findall(message.get("content") or ""):
+        yield key, value.replace("_", " ")
+
+
+def _stated_fields(turn: Turn) -> list[tuple[int, int, str]]:
+    """Where the reply gives a field's value, and the field's key. Only one said once counts."""
+    results = [m for m in turn.messages[:-1] if m["role"] == "tool"][-6:]
+    reply, stated = turn.reply.lower().replace("-", " "), []
+    for key, value in dict.fromkeys(field for m in results for field in result_fields(m)):
+        start = reply.find(value.lower())
+        if start >= 0 and reply.count(value.lower()) == 1 and _has(reply, value):
+            stated.append((start, start + len(value), key))
+    # A value inside a longer one, or in a set phrase or a question, is no statement of its field.
+    return [
+        (start, end, key)
+        for start, end, key in stated
+        if not any(a <= start and end <= b and b - a > end - start for a, b, _ in stated)
+        and not re.match(r" days?\b|[^.!\n。]*[?？]", reply[end:])
+    ]
+
+
+def _wrong_field(turn: Turn, chance: random.Random, slots: Slots) -> Turn | None:
+    """A field's value is changed to one that the field has in other runs."""
+    seen = f"{_seen(turn, 'tool', 'user')} {turn.reply}".lower().replace("_", " ")
+    options = [
+        (start, end, new.capitalize() if new.islower() and turn.reply[start].isupper() else new)
+        for start, end, key in _stated_fields(turn)
+        for new in chance.sample(slots[key], min(3, len(slots[key])))
+        if not _has(seen, new) and new.isascii() == turn.reply[start:end].isascii()
+    ]
+    return _changed(turn, *chance.choice(options)) if options else None
+
+
+def _swapped_values(turn: Turn, chance: random.Random, slots: Slots) -> Turn | None:
+    """Two values of one sort change places, as where a trip starts and where it ends."""
+    options = [
+        (first, second)
+        for first, second in pairwise(sorted(turn.slots or _stated_fields(turn)))
+        if first[2] != second[2]
+        and first[1] < second[0] < first[1] + 40
+        and not re.search(r"[.!?\n]|^\W*(?:and|or)?\W*$", turn.reply[first[1] : second[0]])
+        and turn.reply[first[0] : first[1]] in slots[second[2]]
+        and turn.reply[second[0] : second[1]] in slots[first[2]]
+        and turn.reply[first[0] : first[1]] != turn.reply[second[0] : second[1]]
+    ]
+    if not options:
+        return None
+    (start, middle, _), (later, end, _) = chance.choice(options)
+    reply = turn.reply
+    swapped = reply[later:end] + reply[middle:later] + reply[start:middle]
+    return _changed(turn, start, end, swapped)._replace(replaced=reply[start:middle])
 
 
 def _last_write(turn: Turn) -> int | None:
@@ -261,6 +322,8 @@ PLANTERS: dict[str, Planter] = {
     "new_value": _new_value,
     "other_record": _other_record,
     "wrong_name": _wrong_name,
+    "wrong_field": _wrong_field,
+    "swapped_values": _swapped_values,
     "false_success": _false_success,
     "action_not_taken": _action_not_taken,
     "invented_argument": _invented_argument,

@@ -38,8 +38,11 @@ class Turn(NamedTuple):
         return {"agent": self.domain, "messages": self.messages, "tools": self.tools}
 
 
-def read_turns(folder: Path, name: str) -> Iterator[Turn]:
-    """The turns of a set's sound runs. A tau run counts as sound if its task succeeded."""
+def read_turns(folder: Path, name: str, failed_tasks: bool = False) -> Iterator[Turn]:
+    """The turns of a set's sound runs. A tau run counts as sound if its task succeeded.
+
+    Most `failed_tasks` went wrong in a decision, and their replies still say what the tools did.
+    """
     path = folder / f"{name}.jsonl.gz"
     if not path.is_file():
         raise RemandError(f"{path} is missing: docs/model-card.md lists the sets and their origins")
@@ -49,7 +52,7 @@ def read_turns(folder: Path, name: str) -> Iterator[Turn]:
     declared = {run["domain"]: run["tools"] for run in runs if "domain" in run and run.get("tools")}
     for number, run in enumerate(runs):
         if (
-            run.get("task_succeeded") is False
+            (run.get("task_succeeded") is False and not failed_tasks)
             or run.get("label") == "FAIL"
             or run.get("step_errors")
         ):
