@@ -20,7 +20,7 @@ import psutil
 
 SELF_CONTAINED = (
     *("worker_cpu", "publish", "judge_throughput", "quota", "rules_cost", "growth", "edge_memory"),
-    *("audit_lookup", "console_pages", "interval_coverage", "regressions"),
+    *("audit_lookup", "console_pages", "interval_coverage", "regressions", "hard_cases"),
 )
 ON_DATA = (
     *("cascade", "overload", "rules_accuracy", "graphs"),

@@ -91,7 +91,7 @@ def main():
         for task in sorted({row.event.agent for row in rows}) if name == "ragtruth.dev" else ():
             own = [pair for pair in zip(rows, verdicts, strict=True) if pair[0].event.agent == task]
             show(f"  {task}", *zip(*own, strict=True))
-    print(f"Missed: {', '.join(missed) or 'nothing'}")
+    print(f"Worse than its limit: {', '.join(missed) or 'nothing'}")
     return bool(missed)
 
 

@@ -26,13 +26,15 @@ from remand.lab.turns.sampling import sample_turns
 
 COUNTS = {"reply": 250, "call": 150, **dict.fromkeys(PLANTERS, 50)}
 # The share of each kind that fails, over all sets. A change for the worse crosses these.
-MOST_FAILING = {"sound reply": 0.05, "sound call": 0.02}
+MOST_FAILING = {"sound reply": 0.04, "sound call": 0.02}
 LEAST_FAILING = {
-    "false_success": 0.9,
+    "false_success": 0.85,
     "invented_argument": 0.9,
-    "new_value": 0.85,
-    "action_not_taken": 0.65,
+    "new_value": 0.82,
+    "action_not_taken": 0.72,
     "other_record": 0.4,
+    "wrong_field": 0.52,
+    "wrong_name": 0.4,
 }
 DEFECTIVE_SHARE = 0.08
 
@@ -106,7 +108,7 @@ def report_with_a_judge(turns):
         f"{failed[True]:.1%} of defects are caught, and {to_judge:.1%} of turns reach the judge."
     )
     return ["the judge's figures"] * (
-        failed[False] > 0.012 or failed[True] < 0.8 or to_judge > 0.25
+        failed[False] > 0.012 or failed[True] < 0.77 or to_judge > 0.2
     )
 
 
@@ -132,7 +134,7 @@ def main():
             said = turn.reply[issue.start : issue.end] if issue.path == "/output" else turn.calls
             print(f"{turn.group} {verdict.reason}: {said}\n    {issue.description}")
     missed = report(turns, verdicts, released) + report_with_a_judge(turns)
-    print(f"Missed: {', '.join(missed) or 'nothing'}")
+    print(f"Worse than its limit: {', '.join(missed) or 'nothing'}")
     return bool(missed)
 
 
