@@ -79,6 +79,7 @@ _QUANTITY = re.compile(
         (?: [:：](?P<minute>[0-5]?\d)(?::[0-5]\d)?(?!\d)(?:\ ?(?P<half1>{_MERIDIEM}))?
           | (?:\.(?P<dotted>[0-5]\d))?\ ?(?P<half2>{_MERIDIEM})
           | (?=\ ?(?:-|–|to)\ ?\d\d?(?::\d\d)?\ ?{_MERIDIEM})
+          | (?:(?<=between\ \d)|(?<=between\ \d\d))(?=\ and\ \d\d?(?::\d\d)?\ ?{_MERIDIEM})
           | \ o'clock
           | (?(part)|(?<=\d))\ ?[点时](?:(?P<thirty>半)|(?P<fen>{_FEW})分|钟)? )
   | (?P<noon>noon|midnight)\b
@@ -103,6 +104,10 @@ _QUANTITY = re.compile(
 )
 _UNIT = re.compile(rf"[ -]?[多余]?({_any_of(UNITS)})(?:(?<![a-z])|(?![a-z]))")
 _COUNTER = re.compile("[个位名人次件种项条家只本张台部倍届层场份片粒颗座所辆章期级类]")
+# As in 三十六块五 and 36元5角2分, but not in 五块一斤, where the digit counts something else.
+_CHANGE = re.compile(
+    r"([1-9一二三四五六七八九两])(?:[毛角](?:([1-9一二三四五六七八九])分?)?|(?![\w.])|(?=[的了钱]))"
+)
 _RANGE = re.compile(r" ?(?:-|–|—|~|～|to|or|and|至|到) ?")
 _CLOSING = re.compile(rf" ?(?:-|–|to|and|until) ?(\d\d?)(?::\d\d)? ?({_MERIDIEM})")
 _SPAN_OF_TIME = re.compile(r"\b(?:within|in|for|after|takes?|about|over|than|to|lasts?|is) $")
@@ -238,6 +243,9 @@ def _number(match: re.Match[str]) -> Quantity | None:
         end = named.end()
         if text.startswith(" and a half", end):
             amount, end = amount + 0.5, end + len(" and a half")
+        elif named[1] in ("元", "块") and (change := _CHANGE.match(text, end)):
+            tenths, cents = (_integer(digit) for digit in change.groups())
+            amount, step, end = amount + tenths / 10 + cents / 100, 0.01, change.end()
     if match["ordinal"] or text[start - 1 : start] == "第":
         unit, factor, end = None, 1.0, match.end()
     if match["sign"]:

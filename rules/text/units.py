@@ -59,7 +59,7 @@ _TABLE: dict[str, dict[float, str]] = {
     "W": {1: "watt+ 瓦", 1e3: "kw kilowatt+ 千瓦", 1e6: "mw megawatt+ 兆瓦"},
     "°C": {1: "°c ℃ °~c degrees~c degrees~celsius celsius 摄氏度"},
     "°F": {1: "°f ℉ °~f degrees~f degrees~fahrenheit fahrenheit 华氏度"},
-    "USD": {1: "usd dollar+ us~dollar+ 美元 美金", 0.01: "cent+ 美分"},
+    "USD": {1: "usd dollar+ us~dollar+ 美元 美金", 0.01: "cent+ ¢ 美分"},
     "EUR": {1: "eur euro+ € 欧元"},
     "GBP": {1: "gbp 英镑"},
     "CNY": {1: "cny rmb yuan 元 块 块钱 人民币 元人民币"},

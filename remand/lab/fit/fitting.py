@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from remand.lab.fit.examples import Example, fold_of
-from remand.lab.fit.learners import fit_aggregator, fit_model
+from remand.lab.fit.learners import fit_aggregator, fit_kinds, fit_model
 from remand.schemas.config.laya import LayaSettings
 from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.models.pair import Encoder
@@ -27,6 +27,7 @@ _LEAST_GROUPS_A_WORD = 8
 _WORD_HOLD = 10.0
 _LEXICAL_HOLD = 4.0
 _READING_HOLD = 8.0
+_DEPARTURE_HOLD = 6.0
 
 
 class Looks(NamedTuple):
@@ -127,7 +128,8 @@ class _Claims:
     ) -> tuple[Model, Matrix]:
         """The model, and the risks under it of the rows that were read.
 
-        These rows are few, so they fit only how to weigh the encoder against the lexical model.
+        These rows are few, so they first fit how to weigh the encoder against the lexical model.
+        Each weight may then depart from that a little, as where the encoder is blind to a figure.
         """
         rows, names = list(read), [name for name in READING if name not in LEXICAL]
         own = Model(names, {}).design(list(read.values()))
@@ -142,7 +144,17 @@ class _Claims:
             *scaled, lexical_bias = (trust * weight for weight in lexical.weights[kind])
             weights[kind] = np.round([*scaled, *added, bias + lexical_bias], 4).tolist()
         model = Model([*lexical.features, *names], weights)
-        return model, sigmoid(model.logits(*model.design(list(read.values()))))
+        design = model.design(list(read.values()))
+        model = fit_kinds(
+            model,
+            READING,
+            design,
+            self.targets[rows],
+            self.weights[rows],
+            _DEPARTURE_HOLD,
+            self.offsets[rows],
+        )
+        return model, sigmoid(model.logits(*design))
 
     def fit_aggregator(
         self, risks: Matrix, prior: RiskAggregator, among: Sequence[Example]

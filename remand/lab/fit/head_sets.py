@@ -47,52 +47,58 @@ def _turns(name: str, weight: float, defective: float, **counts: int) -> HeadSet
     return HeadSet(name, rows, weight, defective)
 
 
-def _written(folder: Path, part: Part) -> list[Row]:
-    """The small classifiers have learnt the other part by heart."""
-    return corpus.written_rows(part) if part == "fit" else []
+def _written(is_turn: bool, weight: float, defective: float) -> HeadSet:
+    def rows(folder: Path, part: Part) -> list[Row]:
+        """The small classifiers have learnt the other part by heart."""
+        found = corpus.written_rows(part) if part == "fit" else []
+        return [row for row in found if bool(row.event.history) == is_turn]
+
+    return HeadSet("written turns" if is_turn else "written answers", rows, weight, defective)
 
 
 def _short(folder: Path, part: Part) -> list[Row]:
-    return [
-        row for row in short_cases() if (corpus.part_of(row.group) == "tune") == (part == "tune")
-    ]
+    return [row for row in short_cases() if corpus.written_part(row.group) == part]
 
 
 def _unseen_domain(folder: Path, part: Part) -> list[Row]:
     counts = {"reply": 360, "done": 30, "new_value": 60, "other_record": 40, "wrong_name": 25}
-    counts |= {"false_success": 25, "action_not_taken": 25}
+    counts |= {"wrong_field": 40, "false_success": 25, "action_not_taken": 25}
     return corpus.unseen_domain_rows(folder, counts) if part == "fit" else []
 
 
 HEAD_SETS = [
-    HeadSet("written", _written, 0.7, 0.6),
-    HeadSet("short cases", _short, 1.5),
-    HeadSet("unseen domain", _unseen_domain, 1.5, 0.8),
+    _written(True, 0.45, 0.5),
+    _written(False, 0.45, 0.9),
+    HeadSet("short cases", _short, 2.5),
+    HeadSet("unseen domain", _unseen_domain, 1.5, 0.6),
     _turns(
         "runs_tau",
         1.5,
-        0.8,
+        0.6,
         reply=320,
         done=30,
         new_value=60,
         other_record=40,
         wrong_name=25,
+        wrong_field=40,
+        swapped_values=10,
         false_success=20,
         action_not_taken=20,
     ),
     _turns(
         "runs_sgd.train",
         1,
-        0.8,
+        0.6,
         reply=400,
         done=50,
         new_value=70,
         other_record=50,
         wrong_name=50,
+        swapped_values=15,
         false_success=30,
         action_not_taken=30,
     ),
-    _turns("runs_crosswoz", 1, 0.8, reply=200, new_value=40, other_record=15, wrong_name=25),
+    _turns("runs_crosswoz", 1, 0.6, reply=200, new_value=40, other_record=15, wrong_name=25),
     HeadSet("extraction", lambda folder, part: corpus.extraction_rows(folder, part, 60), 0.7),
     _public("ragtruth.dev", 1, 2, skewed=False),
     _public("citecheck.dev", 1, 1, skewed=False),
@@ -112,6 +118,10 @@ def head_examples(folder: Path) -> Iterator[Example]:
     for name, rows, weight, defective, skewed in HEAD_SETS:
         for part in parts:
             for example in make_examples(name, rows(folder, part), weight, name * skewed):
+                # Sentences that are each true make no sound reply if none tells of a failed call.
+                hides = any(c.features["hidden_failure"] > 0.5 for c in example.analysis.claims)
+                if name == "written turns" and hides and not example.fails:
+                    continue
                 example.weight *= defective if example.fails else 1
                 example.was_tuned_on = part == "tune"
                 # Its passing rows are paraphrases, so new words are, oddly, a sign of a pass.

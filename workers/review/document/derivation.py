@@ -116,7 +116,8 @@ def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
     yield _scaled(_pairs(wider[:12]), factors, rates)
     yield _offset(_scaled(wider[:20], factors, rates), wider[:20])
     yield _offset(_pairs(wider[:20]), wider[:20])
-    if len(wider) <= _FEW:
+    # No sum of money follows from dates and counts of days alone.
+    if len(wider) <= _FEW and (len(wider) or claimed.unit != "USD"):
         # Few figures can be combined in more ways before that proves nothing.
         own = np.union1d(_amounts(None, near, 2 * _FEW), _spans(near, operands.today, _DAY_S)[:3])
         products = np.outer(own, own).ravel()

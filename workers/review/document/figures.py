@@ -12,6 +12,7 @@ from remand.rules.text.words import is_content, quantity_term
 
 _AT_LEAST = re.compile(r"(?:over|more than|at least|above|超过|逾|至少) ?$")
 _AT_MOST = re.compile(r"(?:under|less than|fewer than|nearly|almost|below|近|不到) ?$")
+_ROUGH_MINUTES = 10
 _ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|some|~|≈|约|大概) ?$")
 _SECONDS_A_MONTH = 30.4 * 86400
 _TWELVE_HOUR = re.compile(r"(?:[1-9]|1[0-2])(?::\d\d|点.{0,3}| o'clock)|(?:half|quarter) \w+ \d+")
@@ -134,8 +135,11 @@ class Figures:
             return self._exact.get(f"#{month * 100 + day} date") if has_year else None
         if claimed.kind == "time":
             is_open = _lacks_half_of_day(text[claimed.start : claimed.end])
-            return (
-                self._exact.get(f"#{(claimed.value + 720) % 1440:.15g} time") if is_open else None
+            reach = _ROUGH_MINUTES if is_rough(text[: claimed.start][-16:].lower()) else 0
+            offsets = sorted(range(-reach, reach + 1), key=abs)
+            times = (claimed.value + half + n for n in offsets for half in (0, 720)[: 1 + is_open])
+            return next(
+                filter(None, (self._exact.get(f"#{t % 1440:.15g} time") for t in times)), None
             )
         amounts = claimed.amount, -claimed.amount, *[claimed.value] * (claimed.unit == "USD")
         bare = (f"#{amount:.15g} number" for amount in amounts)

@@ -38,8 +38,10 @@ class EvidenceIndex:
         self.size = 0
         self._postings: defaultdict[str, list[int]] = defaultdict(list)
         self._given: set[str] = set()
+        self._by_piece: dict[Piece, range] = {}
         for piece, known in texts:
-            is_said = piece.role in SAID
+            is_said, first = piece.role in SAID, len(self.passages)
+            self._by_piece[piece] = range(first, first + len(known.segments))
             (self.said_figures if is_said else self.figures).add_all(known.figures)
             (self.said_terms if is_said else self.terms).update(known.terms)
             if not is_said:
@@ -93,6 +95,15 @@ class EvidenceIndex:
             for key in held[best]:
                 weights[key] *= 0.5 if self.passages[best].piece.role in SAID else 0.15
         return chosen
+
+    def counterpart(self, n: int, piece: Piece) -> int | None:
+        """The passage of a piece that is most like passage `n`."""
+        own = set(self.passages[n].segment.terms)
+        return max(
+            self._by_piece.get(piece, range(0))[:_MAX_POSTINGS],
+            key=lambda m: len(own.intersection(self.passages[m].segment.terms)),
+            default=None,
+        )
 
     def _weight(self, key: str) -> float:
         rarity = math.log(1 + len(self.passages) / len(self._postings[key]))

@@ -19,6 +19,10 @@ _CHINESE = re.compile(
 )
 
 
+def is_bare_answer(text: str) -> bool:
+    return bool(_YES.fullmatch(text) or _NO.fullmatch(text))
+
+
 def stated_by(answer: str, question: str) -> str | None:
     """None unless the answer is a bare no or yes, perhaps qualified, to a plain question."""
     qualifier = ""

@@ -44,7 +44,8 @@ _IS_ORDER, _GOES_ON = 0.9, 0.1
 class Segment:
     """A sentence, or a run of fields. `text` is for reading; `start` to `end` is what is quoted.
 
-    `keys` are what it is looked up by. `record` is where its record starts in the text.
+    `keys` are what it is looked up by. `record` is where its record starts in the text, and
+    `outermost` where the outermost record around it does.
     """
 
     start: int
@@ -52,6 +53,7 @@ class Segment:
     text: str
     is_field: bool = False
     record: int | None = None
+    outermost: int | None = None
     terms: list[str] = field(default_factory=list)
     content: list[str] = field(default_factory=list)
     keys: frozenset[str] = frozenset()
@@ -208,6 +210,7 @@ def _field_segments(fields: list[Field], whole_records: bool = False) -> Iterato
                 f"{n.value}: " for n in named if n.start < item.start or n.start > item.end + 90
             )
             run = Segment(item.start, item.end, f"{lead}{label}: {value}", True, record)
+            run.outermost = item.records[0] if item.records else None
         previous = item
     if run:
         yield run

@@ -63,7 +63,7 @@ class Call:
     @cached_property
     def outcome(self) -> Outcome:
         text = "\n".join(piece.text for piece in self.results)
-        return "failed" if self.is_error else outcome_of(text, self.is_read)
+        return "failed" if self.is_error else outcome_of(text, self.is_read, self.name)
 
 
 class Turn:
@@ -114,6 +114,19 @@ class Turn:
                 if quantity.kind == "date" and (day := as_date(*date_parts(quantity))):
                     return day
         return None
+
+    @cached_property
+    def newer_results(self) -> dict[Piece, Piece]:
+        """For the result of a look-up or a failed call that was made again, the newest one."""
+        newest: dict[tuple[str, str], Piece] = {}
+        newer = {}
+        for call in reversed([call for call in self.calls if call.results]):
+            key, result = (call.name, call.arguments.text), call.results[0]
+            if key not in newest and call.outcome == "done":
+                newest[key] = result
+            elif key in newest and (call.is_read or call.outcome == "failed"):
+                newer[result] = newest[key]
+        return {old: new for old, new in newer.items() if old.text != new.text}
 
     def only_reads(self, tool: str) -> bool:
         return only_reads(tool, self._descriptions.get(tool, "")[:20])

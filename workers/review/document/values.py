@@ -1,5 +1,6 @@
 """Looking a value up in the evidence, however either of them spells it."""
 
+import re
 from datetime import date
 from itertools import islice
 from typing import Literal, NamedTuple
@@ -20,6 +21,8 @@ from remand.workers.review.document.turn import Turn
 # Each search for an identifier reads all the evidence.
 _MAX_SEARCHES = 24
 _NEWEST = 4
+_MAX_SEARCHED = 20_000
+_SHORT_DATE = re.compile(r"(?<![\d/-])(?:\d\d-\d\d|\d\d?/\d\d?)(?![\d/-])")
 
 
 class Match(NamedTuple):
@@ -45,11 +48,23 @@ class Values:
             return Match("said", figure)
         if claimed.kind == "date":
             _, month, day = date_parts(claimed)
+            if self._has_short_date(month, day):
+                return Match("given")
             is_named = any((month, day) == (d.month, d.day) for d in self._named_days)
             return Match("said") if is_named or f"#{day} number" in self._index.said_terms else None
         hour = f"#{claimed.value // 60 % 12 or 12:.0f} number"
         is_hour = claimed.kind == "time" and not claimed.value % 60
         return Match("said") if is_hour and hour in self._index.said_terms else None
+
+    def _has_short_date(self, month: int, day: int) -> bool:
+        """A record may write a day as 03-19 or 3/19, which alone could be a range or a ratio."""
+        spellings = (f"{month:02}-{day:02}", f"{month:02}/{day:02}", f"{month}/{day}")
+        return not self._short_dates.isdisjoint(spellings)
+
+    @cached_property
+    def _short_dates(self) -> set[str]:
+        texts = (piece.text[:_MAX_SEARCHED] for piece, _ in self._index.texts[-_MAX_SEARCHES:])
+        return set(islice((d for text in texts for d in _SHORT_DATE.findall(text)), 400))
 
     def match_identifier(self, written: str) -> Match | None:
         if (term := term_of(written)) in self._index.terms:

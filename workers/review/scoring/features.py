@@ -17,10 +17,10 @@ negation_added negation_dropped opposite hedge_dropped absolute_added
 close_number close_flip close_hedge close_name sole_difference
 flag_wrong flag_null flag_maybe hours_wrong days_wrong
 new_ids near_ids new_amounts new_moments new_spans by_chance said_against wrong_day
-other_record other_record_led other_record_far stale miscount
+other_record other_record_led other_record_far stale outdated miscount
 after_failure after_empty without_call other_tool earlier_call hidden_failure hidden_action
 answer_at_hand no_evidence other_target derived_unsaid derived_in_place
-other_records swapped wrong_comparison not_looked_up wrong_total
+other_records swapped wrong_comparison not_looked_up wrong_total new_among_few no_such_source
 """
 _DOWN = """
 verbatim flag_in_prose hours_right lead_in claims values_right record_right with_call state_shown
@@ -37,10 +37,18 @@ LEXICAL = {
 # Code finds these faults exactly, and the sets hold too few of them to show how much they weigh.
 PRIORS = {
     **dict.fromkeys(("wrong_comparison", "miscount", "wrong_total", "sole_difference"), 6.0),
+    "no_such_source": 8.0,
     **dict.fromkeys(("swapped", "no_evidence", "other_record_led"), 4.0),
-    **dict.fromkeys(("stale", "wrong_day", "other_tool"), 2.5),
+    **dict.fromkeys(("stale", "outdated", "wrong_day", "other_tool"), 2.5),
 }
-EXACT = ("new_ids", "wrong_comparison", "miscount", "wrong_total", "sole_difference")
+EXACT = (
+    "new_ids",
+    "wrong_comparison",
+    "miscount",
+    "no_such_source",
+    "wrong_total",
+    "sole_difference",
+)
 READING = LEXICAL | {"doubt": 1, "strong_doubt": 1, "doubt_by_risk": 1, "doubt_by_overlap": 0}
 READING |= dict.fromkeys(("backed_doubt", "unbacked_doubt", "unbacked_action_doubt"), 1)
 
@@ -52,6 +60,7 @@ KINDS = (
     "few_claims",
     "many_claims",
     "turn",
+    "brief_turn",
     "unspaced_turn",
     "aside",
     "refusal",
@@ -74,5 +83,7 @@ def kind_shares(features: Mapping[str, float]) -> tuple[float, ...]:
     brief = prose * (1 - is_unspaced) * is_brief
     rest = prose * (1 - is_unspaced) - brief
     few = rest * min(max((5 - features["claims"]) / 2, 0), 1)
-    turns = turn * (1 - is_unspaced), turn * is_unspaced
+    spaced = turn * (1 - is_unspaced)
+    is_brief_turn = min(max((500 - features["source_size"]) / 300, 0), 1)
+    turns = spaced * (1 - is_brief_turn), spaced * is_brief_turn, turn * is_unspaced
     return records, *unspaced, brief, few, rest - few, *turns, aside - refusal, refusal

@@ -23,9 +23,9 @@ REFERENCE = [
     (
         "Returns are taken for 30 days.",
         "You have a month to return it.",
-        [1.36, -3.28, -2.78, 1.96, -2.64],
+        [1.75, -3.71, -2.35, 1.15, -3.56],
     ),
-    ("The pool is 25 m long. " * 24, "The pool is heated.", [-0.14, -1.99, 0.26, 0.06, -2.83]),
+    ("The pool is 25 m long. " * 24, "The pool is heated.", [-0.25, -1.8, 0.39, -0.02, -3.21]),
 ]
 
 

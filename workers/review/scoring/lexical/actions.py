@@ -83,7 +83,14 @@ class Actions:
 def _admits(sentence: str, terms: set[str], failed: list[Call], is_early: bool) -> bool:
     """Whether a sentence may be telling of the failure. An early one needn't name the call."""
     is_about_it = is_early or any(_named(terms, call.name) for call in failed)
-    return is_about_it and (NEGATION in terms or chance_of("failure", sentence) > 0.8)
+    if not is_about_it:
+        return False
+    failure = chance_of("failure", sentence)
+    # Neither "No worries" nor "No problem, I've done it" owns up to anything.
+    reassures = chance_of("aside", sentence) > 0.7 or (
+        failure < 0.2 and chance_of("action", sentence) > 0.7
+    )
+    return failure > 0.8 or (NEGATION in terms and not reassures)
 
 
 def _terms(call: Call) -> set[str]:

@@ -8,12 +8,13 @@ from remand.rules.text.words import BREAK, content_of, terms_of
 from remand.schemas.event import Event
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.figures import dimension
-from remand.workers.review.document.questions import stated_by
+from remand.workers.review.document.questions import is_bare_answer, stated_by
 from remand.workers.review.document.segments import keys_of
 from remand.workers.review.document.sentences import Claim
 from remand.workers.review.models.ngrams import chance_of
 from remand.workers.review.scoring.languages import is_foreign
 from remand.workers.review.scoring.lexical.actions import Actions
+from remand.workers.review.scoring.lexical.citations import missing_source
 from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 from remand.workers.review.scoring.lexical.compare import compare_words
 from remand.workers.review.scoring.lexical.fields import FieldReader
@@ -114,8 +115,24 @@ class _Analyser:
                 result.features[mismatch.feature] = 1
                 result.conflicts.insert(0, mismatch.description)
                 result.evidence.insert(0, mismatch.passage)
-            self._read_kind(result)
+            result.features["outdated"] = self._rests_on_an_old_result(result)
+            cited = missing_source(document, result.claim.text)
+            result.features["no_such_source"] = cited is not None
+            if cited is not None:
+                result.gaps.insert(0, f"it cites [{cited}], and there is no such source")
+            self._read_kind(result, len(claims) == 1)
         return found
+
+    def _rests_on_an_old_result(self, result: ClaimFeatures) -> bool:
+        """Whether its best passage has terms of it that the same look-up no longer gives."""
+        best = result.ranked[0] if result.ranked else None
+        if best is None or not (
+            newer := self._document.turn.newer_results.get(result.near[0].piece)
+        ):
+            return False
+        now = self._index.counterpart(best, newer)
+        kept = () if now is None else self._index.passages[now].segment.terms
+        return bool(set(result.near[0].segment.content).intersection(result.terms).difference(kept))
 
     def _start(self, claim: Claim, is_alone: bool) -> ClaimFeatures | None:
         text = (is_alone and stated_by(claim.plain, self._document.query)) or claim.plain
@@ -151,13 +168,16 @@ class _Analyser:
         ]
         result.near = [passages[n] for n in result.ranked[:3]]
 
-    def _read_kind(self, result: ClaimFeatures) -> None:
+    def _read_kind(self, result: ClaimFeatures, is_alone: bool) -> None:
         """What kind of sentence it is, and for an action or a refusal, whether it holds."""
         features, claim, terms = result.features, result.claim, set(content_of(result.terms))
         aside, action, refusal = (
             0.0 if claim.label else chance_of(question, result.text)
             for question in ("aside", "action", "refusal")
         )
+        if not is_alone and is_bare_answer(result.text):
+            # The sentences beside it say what it means.
+            aside = max(aside, 0.8)
         backing = self._actions.backing(terms)
         features.update(
             self._common, aside=max(aside * (1 - action), refusal), action=action, refusal=refusal

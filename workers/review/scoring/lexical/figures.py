@@ -21,7 +21,7 @@ from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 _COUNTED = """
 values_right rounded said_values said_against derived by_chance new_ids near_ids new_numbers
 new_amounts new_moments new_spans new_counts far_numbers moved_numbers other_numbers wrong_day
-derived_unsaid derived_in_place swapped wrong_comparison not_looked_up wrong_total
+derived_unsaid derived_in_place swapped wrong_comparison not_looked_up wrong_total new_among_few
 """
 _PERMITS_WITHIN = re.compile(r"(?:^Yes,|\b(?:can|may)\b(?!'t| not))[^.;]{0,80} (within) $")
 # A value that only shows a format is none of the agent's claims.
@@ -35,6 +35,7 @@ _COMPARES = re.compile(
     r"|(?P<below>below|under|(?:less|lower) than|低于|少于))(?: the| your| our|了)? ?"
 )
 _SURELY_DERIVED = 0.45
+_FEW_FIGURES = 12
 # Each costs about a millisecond.
 _MAX_DERIVED = 200
 
@@ -98,7 +99,9 @@ class FigureReader:
                 q for m, q in others if m > number
             ][:6]
             rough = is_rough(result.text[: quantity.start][-16:].lower())
-            chance = coincidence(quantity, self._values.operands(shown, near), rough)
+            operands = self._values.operands(shown, near)
+            # A figure that is called rough may still be right to its last digit.
+            chance = min(coincidence(quantity, operands, own) for own in {False, rough})
             self._chances[number, n] = min(chance, known)
             if chance < _SURELY_DERIVED <= known:
                 self._shown.append((number, quantity))
@@ -128,7 +131,11 @@ class FigureReader:
                 ] += 1
             elif state == "new":
                 chance = self._chances.get((number, n), NOT_DERIVED)
+                before = features["new_amounts"]
                 _settle_new(result, claimed, other, chance)
+                # From a few figures, all that can be computed has been tried.
+                if len(self._values.newest) <= _FEW_FIGURES:
+                    features["new_among_few"] += features["new_amounts"] - before
                 if (
                     chance > 0.3
                     and _TOTAL.search(result.text)

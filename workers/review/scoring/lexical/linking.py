@@ -144,11 +144,12 @@ class Linker:
         return _mismatch("stale", value, subject._replace(holders=newer), said)
 
     def _miscounts(self, claim: Claim, mentions: list[Mention]) -> list[Mismatch]:
-        """As in "3 orders are delivered", where one is."""
+        """As in "2 orders are delivered", where one is."""
         counts = {
             word.amount
             for word in self._document.words(claim.plain)
             if isinstance(word, Quantity) and word.kind == "number" and not word.unit
+            if not claim.plain[: word.end].endswith(("st", "nd", "rd", "th"))
         }
         shared = [m for m in mentions if not m.names and m.key[0][0] != "#"]
         if len(counts) != 1 or len(shared) != 1 or len(mentions) > 1 or max(counts) > 50:
@@ -156,9 +157,11 @@ class Linker:
         newest = [holder for holder in shared[0].holders if holder.age == shared[0].holders[0].age]
         found = Counter((holder.record.group, holder.name) for holder in newest)
         records = self._texts[newest[0].age][1]
-        is_list = sum(r.group == newest[0].record.group for r in records.by_start.values()) > 1
+        size = sum(r.group == newest[0].record.group for r in records.by_start.values())
+        # The length of the list may well be said beside a value that only some of it has.
         if (
-            not is_list
+            size < 2
+            or size in counts
             or counts & set(found.values())
             or (f"#{max(counts):.15g}",) in records.holders
         ):
