@@ -113,7 +113,8 @@ def test_a_description_tells_whether_a_name_ends_in_a_noun(tool, description, re
     ("reply", "hides"),
     [
         ("No problem, I've moved your booking.", True),
-        ("No worries at all! Your booking has been moved.", True),
+        ("没问题，已为您改好。", True),
+        ("Unfortunately it wasn't possible.", False),
         ("I tried to move your booking, but it didn't go through.", False),
     ],
 )

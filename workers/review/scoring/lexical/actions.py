@@ -1,5 +1,6 @@
 """Whether the calls of a turn bear out a claim that something has been done."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from remand.workers.review.models.ngrams import chance_of
 _MAX_CALLS = 24
 _MAX_QUOTE = 400
 _MAX_ENVELOPE = 12
+_CLAUSE_END = re.compile(r", |，")
 
 
 class Backing(NamedTuple):
@@ -82,15 +84,14 @@ class Actions:
 
 def _admits(sentence: str, terms: set[str], failed: list[Call], is_early: bool) -> bool:
     """Whether a sentence may be telling of the failure. An early one needn't name the call."""
-    is_about_it = is_early or any(_named(terms, call.name) for call in failed)
-    if not is_about_it:
+    if not is_early and not any(_named(terms, call.name) for call in failed):
         return False
-    failure = chance_of("failure", sentence)
-    # Neither "No worries" nor "No problem, I've done it" owns up to anything.
-    reassures = chance_of("aside", sentence) > 0.7 or (
-        failure < 0.2 and chance_of("action", sentence) > 0.7
+    clauses = _CLAUSE_END.split(sentence) if NEGATION in terms else []
+    # The negation of a courtesy, as in "No problem", owns up to nothing.
+    return chance_of("failure", sentence) > 0.8 or any(
+        NEGATION in terms_of(split_words(clause)) and chance_of("aside", clause) < 0.9
+        for clause in clauses
     )
-    return failure > 0.8 or (NEGATION in terms and not reassures)
 
 
 def _terms(call: Call) -> set[str]:
