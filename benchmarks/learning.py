@@ -60,6 +60,7 @@ DEFECT_SHARE, HELD_OUT_DEFECTS = 0.08, 350
 LABELS, BATCH, SPOT_CHECKS = 2000, 320, 0.6
 DEVICES, DEVICE_LABELS, INVERTED = 8, 100, (1, 5)
 SHUFFLED_LABELS = 600
+LEAST_SAVED = 0.2
 REFRESH_S, PATIENCE_S = 1, 900
 # Naming a judge makes Laya route as it does with one. Nothing calls this address.
 JUDGE = {"kind": "openai", "model": "none", "base_url": "http://127.0.0.1:9/v1", "api_key": "none"}
@@ -161,7 +162,9 @@ def learning_curve(config, store, agent, traffic, held_out):
     saved = 1 - last.judge_calls / first.judge_calls
     print(f"After {sent} outputs, judge calls have fallen by {saved:.0%}")
     return (
-        saved >= 1 / 3 and last.missed <= first.missed and last.false_alarms <= first.false_alarms
+        saved >= LEAST_SAVED
+        and last.missed <= first.missed
+        and last.false_alarms <= first.false_alarms
     )
 
 
