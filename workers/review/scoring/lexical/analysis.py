@@ -175,8 +175,8 @@ class _Analyser:
             0.0 if claim.label else chance_of(question, result.text)
             for question in ("aside", "action", "refusal")
         )
-        if not is_alone and is_bare_answer(result.text):
-            # The sentences beside it say what it means.
+        if is_bare_answer(result.text) and not (is_alone and self._document.query):
+            # The sentences beside it say what it means. With no question, it means nothing.
             aside = max(aside, 0.8)
         backing = self._actions.backing(terms)
         features.update(
