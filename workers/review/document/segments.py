@@ -29,7 +29,7 @@ _MAX_CHARS = 400
 _MAX_RUN = 130
 _MAX_QUOTE = 2000
 # A conversation repeats its earlier messages in every event.
-_CACHED_CHARACTERS = 1_500_000
+_CACHED_CHARACTERS, _MAX_CACHED = 1_500_000, 150_000
 _PAUSES = (re.compile(r"[;；]\s*"), re.compile(r"[，、]|,\s+"), re.compile(r"\s+"))
 _SPOKEN = {"true": "yes", "false": "no", "null": "unknown", "none": "unknown"}
 _BLOB = re.compile(r"[A-Za-z\d+/=_-]{200}")
@@ -124,7 +124,9 @@ class Segmented:
 def _weight(known: Segmented) -> int:
     """Its memory in characters of prose, which many figures or short lines far exceed."""
     figures = sum(len(segment.mentions) for segment in known.segments)
-    return max(known.size, 25 * figures, 50 * len(known.segments)) + 200
+    weight = max(known.size, 25 * figures, 50 * len(known.segments)) + 200
+    # A very long text is never kept: it takes much memory, and would push out all the others.
+    return weight if weight <= _MAX_CACHED else _CACHED_CHARACTERS + 1
 
 
 @cached(LRUCache(_CACHED_CHARACTERS, _weight), lock=threading.Lock())
