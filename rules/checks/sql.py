@@ -110,12 +110,12 @@ class Sql(Check):
             yield subject.finding("The output holds no SQL.")
 
 
-def statements_in(holder: View) -> Iterator[tuple[View, Statements]]:
-    """Each stretch of a text that is surely SQL and parses. It raises Undecided past a limit."""
+def statements_in(holder: View) -> Iterator[exp.Expr]:
+    """The statements of a text that are surely SQL and parse. It raises Undecided past a limit."""
     parser = _Parser([Dialect.get_or_raise(name) for name in _DIALECTS])
     for code, certain in _candidates(holder):
-        if certain and (statements := parser.parse(code.text)):
-            yield code, statements
+        if certain:
+            yield from (tree for _, _, tree in parser.parse(code.text) or ())
 
 
 class _Parser:

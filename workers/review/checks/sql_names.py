@@ -45,12 +45,10 @@ def _unknown_names(document: Document) -> Iterator[Finding]:
     # The parser takes a while to import, and most agents write no SQL.
     from remand.rules.checks.sql import statements_in
 
-    texts = list(reviewed_texts(document.event, None))
     known = " ".join(piece.text for piece in pieces).lower()
     with suppress(Undecided):
-        for path, text in texts:
-            trees = [tree for _, own in statements_in(View(path, text)) for *_, tree in own]
-            for kind, name in _names(trees):
+        for path, text in reviewed_texts(document.event, None):
+            for kind, name in _names(list(statements_in(View(path, text)))):
                 word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)
                 if not word.search(known) and (found := word.search(text)):
                     yield Finding(

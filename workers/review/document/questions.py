@@ -28,9 +28,9 @@ def stated_by(answer: str, question: str) -> str | None:
     qualifier = ""
     if (parts := _QUALIFIED.fullmatch(answer)) and _YES.fullmatch(parts["reply"]):
         answer, qualifier = parts["reply"], parts["qualifier"].rstrip(".!")
-    is_no = bool(_NO.fullmatch(answer))
-    if not is_no and not _YES.fullmatch(answer):
+    if not is_bare_answer(answer):
         return None
+    is_no = bool(_NO.fullmatch(answer))
     if asked := _ENGLISH.fullmatch(question.strip()):
         words = asked["subject"], asked["verb"].lower(), "not" * is_no, asked["rest"], qualifier
         return f"{' '.join(filter(None, words))}."

@@ -125,12 +125,10 @@ class _Analyser:
 
     def _rests_on_an_old_result(self, result: ClaimFeatures) -> bool:
         """Whether its best passage has terms of it that the same look-up no longer gives."""
-        best = result.ranked[0] if result.ranked else None
-        if best is None or not (
-            newer := self._document.turn.newer_results.get(result.near[0].piece)
-        ):
+        newer = self._document.turn.newer_results.get(result.near[0].piece) if result.near else None
+        if newer is None:
             return False
-        now = self._index.counterpart(best, newer)
+        now = self._index.counterpart(result.ranked[0], newer)
         kept = () if now is None else self._index.passages[now].segment.terms
         return bool(set(result.near[0].segment.content).intersection(result.terms).difference(kept))
 
