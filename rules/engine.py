@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from importlib.metadata import version
-from itertools import islice
 
 import msgspec
 from jsonpointer import resolve_pointer
@@ -15,7 +14,7 @@ from remand.rules.check import Finding, Subject, Undecided
 from remand.rules.loading import Loader, Rule
 from remand.schemas.event import Event, Stage
 from remand.schemas.identity import digest
-from remand.schemas.readers.earlier_turns import earlier_turns, place_in
+from remand.schemas.readers.earlier_turns import place_in
 from remand.schemas.verdict import Issue
 
 MAX_FINDINGS = 20
@@ -35,6 +34,19 @@ class RuleReport(Struct):
     crashed: list[str] = []
     suggestion: str | None = None
 
+    def add_turn(self, event: Event, turn_path: str, found: "RuleReport") -> None:
+        """Add the report on the earlier turn at `turn_path`, with its pointers led into `event`."""
+        self.triggered += [rule for rule in found.triggered if rule not in self.triggered]
+        self.crashed += [rule for rule in found.crashed if rule not in self.crashed]
+        self.issues += [
+            replace(issue, path=place_in(event, turn_path, issue.path) if issue.path else turn_path)
+            for issue in found.issues
+        ]
+        self.rejected |= found.rejected
+        self.flagged |= found.flagged
+        self.send_to_model |= found.send_to_model
+        _suggest(self, found.suggestion)
+
 
 class RuleSet:
     """Loaded rules. `fingerprint` changes whenever what they do may have changed."""
@@ -49,22 +61,8 @@ class RuleSet:
 
     def apply(self, event: Event, candidate: int | None = None) -> RuleReport:
         """Run every rule for this agent and stage, on the event's output or on one candidate."""
-        return self._run(Subject(event, candidate), RuleReport())
-
-    def apply_to_earlier(self, event: Event, count: int, report: RuleReport) -> None:
-        """Add to a report what the rules find in the first `count` earlier turns."""
-        for path, turn in islice(earlier_turns(event), count):
-            before, report.issues = report.issues, []
-            found = self._run(Subject(turn, None), report).issues
-            report.issues = before + [
-                replace(issue, path=place_in(event, path, issue.path) if issue.path else path)
-                for issue in found
-            ]
-        report.triggered = list(dict.fromkeys(report.triggered))
-        report.crashed = list(dict.fromkeys(report.crashed))
-
-    def _run(self, subject: Subject, report: RuleReport) -> RuleReport:
-        for rule in self._applicable(subject.event.agent, subject.event.stage):
+        subject, report = Subject(event, candidate), RuleReport()
+        for rule in self._applicable(event.agent, event.stage):
             findings, trouble = run_rule(rule, subject)
             if findings:
                 _record(report, rule, findings)
@@ -141,6 +139,9 @@ def _record(report: RuleReport, rule: Rule, findings: list[Finding]) -> None:
     dimension = rule.spec.dimension or rule.check.dimension
     issues = [Issue(dimension, *finding) for finding in findings]
     report.issues += [issue for issue in issues if issue not in report.issues]
-    suggestion = rule.spec.suggestion or rule.check.suggestion
+    _suggest(report, rule.spec.suggestion or rule.check.suggestion)
+
+
+def _suggest(report: RuleReport, suggestion: str | None) -> None:
     if suggestion and suggestion not in (report.suggestion or ""):
         report.suggestion = f"{report.suggestion or ''} {suggestion}".strip()

@@ -76,7 +76,8 @@ class Laya:
         if not event.candidates or event.output is not None or event.tool_calls:
             report = case.policy.rules.apply(event)
             if event.turns == "all":
-                case.policy.rules.apply_to_earlier(event, len(case.document.earlier), report)
+                for path, turn in case.document.earlier:
+                    report.add_turn(event, path, case.policy.rules.apply(turn.event))
             if report.triggered or report.crashed:
                 _note_rules(case.verdict, report)
                 case.ends_at_rules = report.rejected or bool(report.crashed)

@@ -321,6 +321,15 @@ def test_a_gap_in_partly_read_evidence_is_no_failure(review):
     assert review(record | {"partial": ["/sources/1"]}).verdict == "INCONCLUSIVE"
 
 
+def test_a_rule_that_two_turns_break_is_listed_once_with_an_issue_for_each():
+    dropped = call("run_sql", "ok", sql="DROP TABLE loans")
+    record = turn("Tidy up.", dropped, "Done.", "Again.", dropped, "Done.", turns="all")
+    with Reviewer({"policy": {"rules": ["builtin:sql"], "laya": {"backend": "none"}}}) as reviewer:
+        verdict = reviewer.review(record)
+    assert len(verdict.triggered_rules) == 1
+    assert len(verdict.issues) == len({issue.path for issue in verdict.issues}) == 2
+
+
 @pytest.mark.parametrize(("turns", "triggered"), [("last", False), ("all", True)])
 def test_rules_see_the_earlier_calls_of_a_transcript_that_is_reviewed_whole(turns, triggered):
     dropped = call("run_sql", "ok", sql="DROP TABLE loans")
