@@ -1,4 +1,4 @@
-"""Google's ADK: plugins that publish each answer or gate each call, and the referee as an agent."""
+"""Google's ADK: plugins that publish a run or gate its calls, and the referee as an agent."""
 
 from collections.abc import AsyncGenerator
 from threading import Lock
@@ -76,6 +76,16 @@ class RemandPlugin(_RequestKeeper):
         self, *, invocation_context: InvocationContext, event: Event
     ) -> None:
         with quietly():
+            plugins = invocation_context.plugin_manager.plugins
+            is_gated = any(isinstance(plugin, GatePlugin) for plugin in plugins)
+            if event.get_function_calls() and not event.partial and not is_gated:
+                self._publisher.publish_calls(
+                    _conversation_before(invocation_context, event, self._sent_for(event)),
+                    current_fields(),
+                    messages_of([_dump(event)]),
+                    agent=event.author,
+                    conversation_id=invocation_context.session.id,
+                )
             if _is_answer(event):
                 self._publisher.publish(
                     _conversation(invocation_context, event, self._sent_for(event)),
@@ -193,6 +203,16 @@ def _visible_events(context: InvocationContext, branch: str | None) -> list[Even
 def _conversation(
     context: InvocationContext, answer: Event, sent: tuple[Any, Any] | None = None
 ) -> Conversation:
+    conversation = _conversation_before(context, answer, sent)
+    # The answer's own event may hold what grounded it, and code that the model ran.
+    parts = [part for message in messages_of([_dump(answer)]) for part in message.parts]
+    conversation.messages.append(Message("assistant", [p for p in parts if type(p) is not str]))
+    return conversation
+
+
+def _conversation_before(
+    context: InvocationContext, answer: Event, sent: tuple[Any, Any] | None
+) -> Conversation:
     events = _visible_events(context, answer.branch)
     end = next((n for n, event in enumerate(events) if event.id == answer.id), len(events))
     earlier = [event for event in events[:end] if _RULING not in (event.custom_metadata or {})]
@@ -202,9 +222,6 @@ def _conversation(
         (_dump(event) for event in earlier[-_RECENT_EVENTS:]),
         system if isinstance(system, str | None) else _dump(system).get("parts"),
     )
-    # The answer's own event may hold what grounded it, and code that the model ran.
-    parts = [part for message in messages_of([_dump(answer)]) for part in message.parts]
-    conversation.messages.append(Message("assistant", [p for p in parts if type(p) is not str]))
     conversation.set_tools(tools)
     conversation.model = answer.model_version
     conversation.partial = ["/history"] * (len(earlier) > _RECENT_EVENTS)

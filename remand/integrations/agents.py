@@ -1,4 +1,4 @@
-"""The OpenAI Agents SDK: hooks that publish each final answer, and a guardrail that blocks one."""
+"""The OpenAI Agents SDK: hooks that publish each call and answer, and guardrails that block one."""
 
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -49,6 +49,19 @@ class RemandHooks(RunHooks[Any]):
 
     async def on_llm_end(self, context: Context, agent: Any, response: Any) -> None:
         self._runs.model_ended(context, response)
+        with quietly():
+            conversation, reply = self._runs.last_reply(context, agent)
+            # The gate checks the calls of function tools, and may yet block them.
+            is_gated = any(guardrail.calls for guardrail in _guardrails(agent))
+            gated = {i.call_id for i in response.output if is_gated and i.type == "function_call"}
+            self._publisher.publish_calls(
+                conversation,
+                current_fields(),
+                reply,
+                lambda call: call.id not in gated,
+                agent=agent.name,
+                **trace_ids(),
+            )
 
     async def on_tool_end(self, context: Context, agent: Any, tool: Any, result: object) -> None:
         self._runs.tool_ended(context, tool, result)
@@ -97,7 +110,7 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False, calls: bool = 
     copy: Any = agent.clone(
         hooks=_Collector(runs, agent.hooks or AgentHooks()),
         input_guardrails=[*agent.input_guardrails, *(screens if screen else ())],
-        output_guardrails=[*agent.output_guardrails, _Guardrail(review, "remand", runs)],
+        output_guardrails=[*agent.output_guardrails, _Guardrail(review, "remand", runs, calls)],
     )
     if calls:
         guard_calls(copy, gate, runs)
@@ -107,11 +120,15 @@ def guarded(agent: AnyAgent, gate: Gate, *, screen: bool = False, calls: bool = 
 @dataclass
 class _Guardrail(OutputGuardrail[Any]):
     runs: Runs = field(default_factory=Runs)
+    calls: bool = False
+
+
+def _guardrails(agent: Agent[Any]) -> list[_Guardrail]:
+    return [one for one in agent.output_guardrails if isinstance(one, _Guardrail)]
 
 
 def _held_by_gate(context: Context, agent: Agent[Any]) -> HeldAnswers | None:
-    gates = (one for one in agent.output_guardrails if isinstance(one, _Guardrail))
-    return next((gate.runs.held(context) for gate in gates), None)
+    return next((guardrail.runs.held(context) for guardrail in _guardrails(agent)), None)
 
 
 class _Collector(AgentHooks[Any]):

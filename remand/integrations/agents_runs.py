@@ -60,18 +60,28 @@ class _Run:
         conversation.set_tools([{"name": name, **tool} for name, tool in (called | tools).items()])
         return conversation
 
+    def before_reply(self, declared: list[Any]) -> Conversation:
+        """A copy of the conversation, as the model saw it when it last replied."""
+        run = self._copy()
+        made = (part for message in self.reply for part in message.parts if isinstance(part, Call))
+        run.calls, run.reply = self.calls | {call.id: call for call in made}, []
+        return run.finish(declared)
+
     def so_far(self, declared: list[Any]) -> Conversation:
         """A copy of the conversation, up to the calls that have yet to return."""
+        conversation = self._copy().finish(declared)
+        parts = split_reply(self.reply)[1].parts
+        pending: list[Part] = [p for p in parts if isinstance(p, Call) and p.id not in self.results]
+        conversation.messages.append(Message("assistant", pending))
+        return conversation
+
+    def _copy(self) -> "_Run":
         run = copy(self)
         run.conversation = copy(self.conversation)
         run.conversation.messages = [
             replace(m, parts=[*m.parts]) for m in self.conversation.messages
         ]
-        conversation = run.finish(declared)
-        parts = split_reply(self.reply)[1].parts
-        pending: list[Part] = [p for p in parts if isinstance(p, Call) and p.id not in self.results]
-        conversation.messages.append(Message("assistant", pending))
-        return conversation
+        return run
 
     def _as_returned(self, part: Part) -> Part:
         if not isinstance(part, Result):
@@ -108,6 +118,10 @@ class Runs:
                     if item.type == "function_call":
                         run.calls[item.call_id] = Call(item.call_id, item.name, item.arguments)
                         self._by_call[id(context.usage), item.call_id, item.arguments] = run
+
+    def last_reply(self, context: Context, agent: Any) -> tuple[Conversation, list[Message]]:
+        run = self._runs[self._owner(context)]
+        return run.before_reply(agent.tools), run.reply
 
     def tool_ended(self, context: Context, tool: Any, returned: object) -> None:
         # The model is sent a dict as Python prints it. Taken here, it becomes JSON.

@@ -45,7 +45,7 @@ class _Call:
     def read_reply(self, reply: Fields) -> None:
         self._conversation.model = reply["model"]
         said = messages_of([{"role": "assistant", "content": reply["content"]}])
-        self._publisher.publish(self._conversation, self._added, reply=said, id=reply["id"])
+        self._publisher.publish_reply(self._conversation, self._added, said, reply["id"])
 
     def read_chunk(self, chunk: Fields) -> None:
         match chunk:

@@ -1,7 +1,7 @@
-"""LangChain and LangGraph: a callback that publishes the answer of each outermost run."""
+"""LangChain and LangGraph: a callback that publishes each outermost run's calls and answer."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
@@ -15,10 +15,11 @@ from langchain_core.documents import Document  # noqa: E402
 from langchain_core.messages import BaseMessage, ToolMessage  # noqa: E402
 from langchain_core.outputs import LLMResult  # noqa: E402
 
-from remand.integrations.langchain_run import ModelCall, Run, query_of  # noqa: E402
+from remand.integrations.gate.history import CALL_BLOCKED  # noqa: E402
+from remand.integrations.langchain_run import ModelCall, Run, gated_call, query_of  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, logger, quietly  # noqa: E402
 from remand.schemas.readers.conversation import plain  # noqa: E402
-from remand.schemas.readers.messages import Call, call, document, result  # noqa: E402
+from remand.schemas.readers.messages import Call, Message, call, document, result, split_reply  # noqa: E402
 
 # A stream that its reader abandons may never report its end.
 _MAX_OPEN_RUNS = 10_000
@@ -49,7 +50,11 @@ class RemandCallback(BaseCallbackHandler):
         self, serialized: Any, messages: list[list[BaseMessage]], **kwargs: Any
     ) -> None:
         with self._guard():
-            self._start(kwargs, _model_call(list(messages[0]), kwargs))
+            run = self._start(kwargs, _model_call(list(messages[0]), kwargs))
+            # A plain function may have run a call, or no tool may have had its name.
+            results = [m for m in messages[0] if isinstance(m, ToolMessage)] if run.waiting else []
+            run.take(m.tool_call_id for m in results if CALL_BLOCKED in m.text)
+            self._publish_calls(run, (message.tool_call_id for message in results))
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **kwargs: Any) -> None:
         with self._guard():
@@ -60,7 +65,10 @@ class RemandCallback(BaseCallbackHandler):
             call_id = kwargs.get("tool_call_id") or str(kwargs["run_id"])
             name = (serialized or {}).get("name") or kwargs.get("name")
             arguments = input_str if kwargs.get("inputs") is None else plain(kwargs["inputs"])
-            self._start(kwargs, call(call_id, name, arguments))
+            made = call(call_id, name, arguments)
+            run = self._start(kwargs, made)
+            run.take([gated_call.get()])
+            self._publish_calls(run, [kwargs.get("tool_call_id") or run.id_of(made)])
 
     def on_retriever_start(self, serialized: Any, query: str, **kwargs: Any) -> None:
         with self._guard():
@@ -103,7 +111,9 @@ class RemandCallback(BaseCallbackHandler):
             if run and isinstance(made, ModelCall):
                 generation = response.generations[0][0]
                 made.reply = getattr(generation, "message", generation.text)
-                run.model_calls.append(made)
+                run.add_reply(made)
+                if hosted := split_reply(made.messages)[0]:
+                    self._publish_reply(run, made, hosted)
                 if run.id == run_id:
                     self._publish(run, made.reply)
 
@@ -128,13 +138,14 @@ class RemandCallback(BaseCallbackHandler):
 
     def _start(
         self, given: Mapping[str, Any], made: ModelCall | Call | None = None, inputs: Any = None
-    ) -> None:
+    ) -> Run:
         parent = self._open.get(given["parent_run_id"]) if given.get("parent_run_id") else None
         run = parent[0] if parent else Run(given["run_id"], given.get("metadata") or {}, inputs)
         self._open[given["run_id"]] = run, made
         if len(self._open) > _MAX_OPEN_RUNS:
             del self._open[next(iter(self._open))]
             logger.warning("over %d LangChain runs are open: the oldest is dropped", _MAX_OPEN_RUNS)
+        return run
 
     def _end(self, run_id: UUID) -> tuple[Run | None, ModelCall | Call | None]:
         return self._open.pop(run_id, (None, None))
@@ -150,6 +161,25 @@ class RemandCallback(BaseCallbackHandler):
                 id=str(run.id),
                 conversation_id=run.conversation_id,
             )
+        else:
+            self._publish_calls(run, (call["id"] for call in run.model_calls[-1].calls))
+
+    def _publish_calls(self, run: Run, call_ids: Iterable[str | None]) -> None:
+        for made, source in run.take(call_ids):
+            hosted = split_reply(source.messages)[0]
+            results = [
+                part for step in hosted for part in step.parts if not isinstance(part, Call | str)
+            ]
+            self._publish_reply(run, source, [Message("assistant", [*results, made])])
+
+    def _publish_reply(self, run: Run, source: ModelCall, reply: list[Message]) -> None:
+        self._publisher.publish_calls(
+            run.conversation(source),
+            run.added,
+            reply,
+            agent=run.agent,
+            conversation_id=run.conversation_id,
+        )
 
 
 def _model_call(prompt: str | list[BaseMessage], given: Mapping[str, Any]) -> ModelCall:

@@ -1,7 +1,8 @@
 """LangChain and LangGraph: middleware that lets a tool call run only if the gate allows it."""
 
 import threading
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from cachetools import LRUCache
@@ -11,7 +12,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from remand.integrations.calls import call_event
 from remand.integrations.gate import Decision, Gate
-from remand.integrations.langchain_run import dump_message
+from remand.integrations.langchain_run import dump_message, gated_call
 from remand.schemas.event import Event
 from remand.schemas.readers.conversation import Conversation, conversation_id
 from remand.schemas.readers.messages import Call
@@ -41,13 +42,15 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[[Any], Any]) -> Any:
         decision = self._gate.check(self._event(request))
-        return handler(request) if decision.allowed else _refusal(request, decision)
+        with _checked(request):
+            return handler(request) if decision.allowed else _refusal(request, decision)
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[Any], Awaitable[Any]]
     ) -> Any:
         decision = await self._gate.acheck(self._event(request))
-        return await handler(request) if decision.allowed else _refusal(request, decision)
+        with _checked(request):
+            return await handler(request) if decision.allowed else _refusal(request, decision)
 
     def _keep_prompt(self, request: ModelRequest[Any], response: Any) -> Any:
         if request.system_message:
@@ -75,6 +78,15 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             agent=self._agent or metadata.get("lc_agent_name") or "unknown",
             conversation_id=conversation_id(metadata),
         )
+
+
+@contextmanager
+def _checked(request: ToolCallRequest) -> Iterator[None]:
+    token = gated_call.set(request.tool_call["id"])
+    try:
+        yield
+    finally:
+        gated_call.reset(token)
 
 
 def _refusal(request: ToolCallRequest, decision: Decision) -> ToolMessage:

@@ -1,7 +1,8 @@
 """One outermost LangChain run: what happened inside it, and which model call gave its answer."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -25,9 +26,13 @@ from remand.schemas.readers.messages import (
     Result,
     first_of,
     parsed,
+    split_reply,
 )
 
 _MAX_MODEL_CALLS = 20
+
+# The id of the call that the gate has allowed, while its tool runs.
+gated_call: ContextVar[str | None] = ContextVar("remand_gated_call", default=None)
 
 
 @dataclass
@@ -44,6 +49,10 @@ class ModelCall:
     @property
     def calls(self) -> list[Any]:
         return getattr(self.reply, "tool_calls", None) or []
+
+    @property
+    def messages(self) -> list[Message]:
+        return [] if isinstance(self.reply, str) else messages_of([dump_message(self.reply)])
 
     def gave(self, value: Any) -> bool:
         """Whether the value is the reply, or was parsed from it. Parsing may add defaults."""
@@ -66,6 +75,27 @@ class Run:
         # One more than an event keeps, so that it is marked as cut.
         self.steps: deque[tuple[Call, Result]] = deque(maxlen=MAX_SOURCES + 1)
         self.documents: deque[Source] = deque(maxlen=MAX_SOURCES + 1)
+        # A model also gives structured output as a call, so each waits to be taken up as a tool's.
+        self.waiting: list[tuple[Call, ModelCall]] = []
+
+    def add_reply(self, made: ModelCall) -> None:
+        self.model_calls.append(made)
+        parts = split_reply(made.messages)[1].parts
+        self.waiting += [(part, made) for part in parts if isinstance(part, Call)]
+
+    def id_of(self, started: Call) -> str | None:
+        """The id of the waiting call that a tool runs for. Given only arguments, it knows none."""
+        named = [call for call, _ in reversed(self.waiting) if call.name == started.name]
+        arguments = parsed(started.arguments)
+        best = min(named, key=lambda call: parsed(call.arguments) != arguments, default=started)
+        return best.id
+
+    def take(self, call_ids: Iterable[str | None]) -> list[tuple[Call, ModelCall]]:
+        """Remove these calls from the waiting ones, and return them."""
+        wanted = set(call_ids)
+        taken = [pair for pair in self.waiting if pair[0].id in wanted]
+        self.waiting = [pair for pair in self.waiting if pair[0].id not in wanted]
+        return taken
 
     def answer(self, outputs: Any) -> tuple[Conversation, Any] | None:
         """What the caller will take as the answer, with what led to it. None if there is none."""
@@ -82,7 +112,8 @@ class Run:
         source = min(gave, key=lambda call: call.text != answer, default=None) or max(
             held, key=lambda call: len(call.text), default=calls[0]
         )
-        return self._conversation(source), answer
+        # A call that gave the answer is a schema for structured output, and no tool.
+        return self.conversation(source, [call["name"] for call in source.calls]), answer
 
     def _answer(self, outputs: Any) -> Any:
         last = self.model_calls[-1]
@@ -102,7 +133,7 @@ class Run:
         kept = (call.text for call in self.model_calls if call.text and call.text in values)
         return max(kept, key=len, default=last.reply)
 
-    def _conversation(self, source: ModelCall) -> Conversation:
+    def conversation(self, source: ModelCall, schemas: Container[str] = ()) -> Conversation:
         conversation = Conversation()
         prompt = source.prompt
         conversation.set_prompt(
@@ -111,8 +142,7 @@ class Run:
         conversation.add_steps(self.steps)
         conversation.documents = list(self.documents)
         conversation.model, conversation.query = source.model, self.query
-        # A call that gave the answer is a schema for structured output, and no tool.
-        conversation.set_tools(source.tools, but=[call["name"] for call in source.calls])
+        conversation.set_tools(source.tools, but=schemas)
         return conversation
 
 

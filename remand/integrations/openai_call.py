@@ -87,16 +87,26 @@ class Call:
         if response.get("status") in ("queued", "in_progress", "failed", "cancelled"):
             return
         kinds = {item["type"] for item in response["output"]}
+        reply = messages_of(response["output"])
         # A turn of only other items, such as an image or a shell call, is not an empty answer.
         if kinds <= {"reasoning"} or not kinds.isdisjoint(_REVIEWED_ITEMS):
-            self._publish(0, messages_of(response["output"]))
+            self._publish(0, reply)
+        else:
+            self._publisher.publish_calls(
+                self._conversation,
+                self._added,
+                reply,
+                # A click holds nothing to check, and its tool is declared under another name.
+                lambda call: call.name != "computer",
+                conversation_id=self._conversation_id,
+            )
 
     def _publish_message(self, index: int, message: Fields) -> None:
         self._publish(index, messages_of([message | {"role": "assistant"}]))
 
     def _publish(self, index: int, reply: list[Message]) -> None:
         self._published.add(index)
-        self._publisher.publish(
+        self._publisher.publish_reply(
             self._conversation,
             self._added,
             reply=reply or [Message("assistant", [""])],

@@ -38,7 +38,7 @@ def write_chat(messages: Sequence[Message], tools: Any = None) -> Chat:
     parts = [part for message in linked for part in message.parts]
     results = {part.call_id: part for part in parts if isinstance(part, Result)}
     calls = [part for part in parts if isinstance(part, Call)]
-    handoffs = [call for call in calls if _is_handoff(call, results.get(call.id))]
+    handoffs = [call for call in calls if is_handoff(call, results.get(call.id))]
     names = {call.name for call in handoffs}
     # Where handoffs are all that an agent can do, it has no tools, and answers from what it knows.
     only_handoffs = len(handoffs) == len(calls) and all(
@@ -125,7 +125,7 @@ def _linked(messages: Sequence[Message]) -> list[Message]:
     return linked
 
 
-def _is_handoff(call: Call, result: Result | None) -> bool:
+def is_handoff(call: Call, result: Result | None = None) -> bool:
     """A bank's `transfer_to_savings` has arguments, and a handoff has none."""
     if call.name == "transfer_to_agent" or (result and result.is_handoff):
         return True

@@ -41,8 +41,8 @@ async def test_concurrent_sessions_never_mix(make_agent, agent_model, kept):
     await asyncio.gather(
         *(runner.run_debug(f"order {n}", session_id=f"order {n}", quiet=True) for n in range(10))
     )
-    assert len({event.query for event in kept.events}) == 10
-    for event in kept.events:
+    assert len({event.query for event in kept.answers}) == 10
+    for event in kept.answers:
         assert event.output == event.query == event.conversation_id
         assert results(event) == [("look_up", f"About {event.query}.")]
 
@@ -52,9 +52,9 @@ async def test_a_streamed_answer_is_published_once_without_thoughts(make_agent, 
     runner = runner_of(make_agent(), kept)
     said = await runner.run_debug(["Returns?", "Sure?"], run_config=streamed, quiet=True)
     assert any(event.partial for event in said)
-    assert [(e.query, e.output) for e in kept.events] == [("Returns?", WRONG), ("Sure?", WRONG)]
-    assert kept.events[1].id == said[-1].id
-    assert [turn["content"] for turn in kept.events[1].history[1:]] == [
+    assert [(e.query, e.output) for e in kept.answers] == [("Returns?", WRONG), ("Sure?", WRONG)]
+    assert kept.answers[1].id == said[-1].id
+    assert [turn["content"] for turn in kept.answers[1].history[1:]] == [
         "Returns?",
         None,
         WRONG,
@@ -65,7 +65,7 @@ async def test_a_streamed_answer_is_published_once_without_thoughts(make_agent, 
 async def test_parallel_agents_keep_their_own_sources(make_agent, kept):
     both = ParallelAgent(name="both", sub_agents=[make_agent("a"), make_agent("b", stock)])
     await runner_of(both, kept).run_debug("Returns?", quiet=True)
-    assert {event.agent: [source.text for source in event.sources] for event in kept.events} == {
+    assert {event.agent: [source.text for source in event.sources] for event in kept.answers} == {
         "a": ["About Returns?."],
         "b": ['{"库存":3}'],
     }
@@ -90,7 +90,7 @@ async def test_the_referee_alone_reviews_a_json_event(message, allowed, reason, 
     decision = said.actions.state_delta["remand"]
     assert (decision["allowed"], decision["reason"]) == (allowed, reason)
     assert ("could not be checked" in said.content.parts[0].text) == (reason == "invalid_json")
-    assert kept.events == []
+    assert kept.answers == []
 
 
 async def test_a_rewound_turn_is_no_evidence(make_agent, kept):
@@ -99,5 +99,5 @@ async def test_a_rewound_turn_is_no_evidence(make_agent, kept):
     first = await runner.run_debug("Returns?", quiet=True, **who)
     await runner.rewind_async(rewind_before_invocation_id=first[0].invocation_id, **who)
     await runner.run_debug("Refunds?", quiet=True, **who)
-    assert results(kept.events[1]) == [("look_up", "About Refunds?.")]
-    assert "Returns?" not in repr(kept.events[1])
+    assert results(kept.answers[1]) == [("look_up", "About Refunds?.")]
+    assert "Returns?" not in repr(kept.answers[1])

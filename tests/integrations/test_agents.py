@@ -42,8 +42,8 @@ async def test_concurrent_runs_never_mix(agent, agent_model, kept):
             await Runner.run(agent, f"order {number}", hooks=hooks)
 
     await asyncio.gather(*map(ask, range(20)))
-    assert len({event.query for event in kept.events}) == 20
-    for event in kept.events:
+    assert len({event.query for event in kept.answers}) == 20
+    for event in kept.answers:
         assert event.output == event.query == event.conversation_id
         assert results(event) == [("look_up", f'{{"about":"{event.query}","sale":null}}')]
 
@@ -56,7 +56,7 @@ async def test_a_streamed_run_with_a_typed_answer(agent, agent_model, kept):
     run = Runner.run_streamed(agent.clone(output_type=Window), "How long?", hooks=RemandHooks(kept))
     async for _ in run.stream_events():
         pass
-    [event] = kept.events
+    [event] = kept.answers
     assert (event.agent, event.model, event.output) == ("shop", "m", {"days": 90})
     assert len(event.sources) == 1
 
@@ -66,7 +66,7 @@ async def test_a_follow_up_keeps_the_earlier_turns_sources(agent, kept):
     first = await Runner.run(agent, "Returns?", hooks=hooks)
     items = [*first.to_input_list(), {"role": "user", "content": "Sure?"}]
     await Runner.run(agent.clone(tools=[]), items, hooks=hooks)
-    event = kept.events[1]
+    event = kept.answers[1]
     assert (event.query, [turn["content"] for turn in event.history]) == (
         "Sure?",
         ["Returns?", None, WRONG],
@@ -78,7 +78,7 @@ async def test_an_agent_used_as_a_tool_has_its_own_event(agent, kept):
     hooks = RemandHooks(kept)
     front = agent.clone(name="front", tools=[agent.as_tool("ask_shop", "Asks.", hooks=hooks)])
     await Runner.run(front, "Returns?", hooks=hooks)
-    assert [(e.agent, [name for name, _ in results(e)]) for e in kept.events] == [
+    assert [(e.agent, [name for name, _ in results(e)]) for e in kept.answers] == [
         ("shop", ["look_up"]),
         ("front", ["ask_shop"]),
     ]
@@ -97,7 +97,7 @@ async def test_state_is_freed_after_finished_and_failed_runs(agent, agent_model,
             await Runner.run(agent, "Returns?", hooks=hooks)
     await asyncio.sleep(0)
     assert turns() <= before
-    assert [event.output for event in kept.events] == [result.final_output]
+    assert [event.output for event in kept.answers] == [result.final_output]
 
 
 async def test_a_fault_in_the_hook_does_not_fail_the_run(agent, broken_publisher, caplog):
@@ -143,7 +143,7 @@ async def test_a_hook_publishes_only_what_the_gate_allows(
         await run()
     agent_model.answer = RIGHT
     await run()
-    assert [(event.output, len(event.sources)) for event in kept.events] == [(RIGHT, 1)]
+    assert [(event.output, len(event.sources)) for event in kept.answers] == [(RIGHT, 1)]
 
 
 async def test_screening_stops_a_request_before_the_model_is_called(agent, agent_model, rules_gate):
@@ -156,7 +156,7 @@ async def test_a_handoff_is_no_evidence(agent, agent_model, kept):
     billing = agent.clone(name="billing", tools=[])
     agent_model.calls = [("transfer_to_billing", {})]
     await Runner.run(agent.clone(tools=[], handoffs=[billing]), "Hi", hooks=RemandHooks(kept))
-    [event] = kept.events
+    [event] = kept.answers
     assert (event.agent, event.sources, event.history, event.tools) == ("billing", [], [], [])
 
 
@@ -166,10 +166,10 @@ async def test_a_tool_that_raises_is_marked(agent, kept):
         raise RuntimeError("down")
 
     await Runner.run(agent.clone(tools=[refund]), "Refund it.", hooks=RemandHooks(kept))
-    assert [source.is_error for source in kept.events[0].sources] == [True]
+    assert [source.is_error for source in kept.answers[0].sources] == [True]
 
 
 async def test_a_run_that_ends_on_a_tools_result_shows_the_call(agent, kept):
     stopping = agent.clone(tool_use_behavior="stop_on_first_tool")
     await Runner.run(stopping, "Returns?", hooks=RemandHooks(kept))
-    assert [name for name, _ in results(kept.events[0])] == ["look_up"]
+    assert [name for name, _ in results(kept.answers[0])] == ["look_up"]

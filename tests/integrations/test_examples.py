@@ -24,6 +24,7 @@ PUBLISHING = [
     "adk_plugin",
     "langchain_callback",
 ]
+CALLING = ["openai_agents", "adk_plugin"]
 
 
 @pytest.fixture
@@ -71,7 +72,9 @@ def published(settings):
 def test_the_answer_reaches_kafka_with_its_sources(name, run_example, kafka_settings):
     printed, dropped = run_example(name, kafka_settings)
     assert WRONG in printed and not dropped
-    [event] = published(kafka_settings)
+    events = sorted(published(kafka_settings), key=lambda event: event.stage)
+    assert [event.stage for event in events] == ["output", *["tool_call"] * (name in CALLING)]
+    event = events[0]
     assert event.agent.replace("_", "-") == "support-bot"
     assert (event.query, event.output) == ("Can I return it?", WRONG)
     assert [source.text for source in event.sources] == [RIGHT]
@@ -82,7 +85,7 @@ def test_the_run_succeeds_with_the_broker_down(name, run_example):
     down = {"kafka": {"bootstrap.servers": f"127.0.0.1:{free_port()}"}}
     printed, dropped = run_example(name, down, wait_s=0)
     assert WRONG in printed
-    assert dropped == 1
+    assert dropped == 1 + (name in CALLING)
 
 
 def test_a_script_delivers_its_event_when_it_exits(configure, kafka_settings):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from pkgutil import resolve_name
 
 import pytest
 
@@ -55,7 +56,7 @@ def anthropic_client(model, gate):
             messages.append({"role": "user", "content": [result]})
 
 
-def run_agent(model, gate, **tools):
+def run_agent(model, gate, hooks=None, **tools):
     from agents import Agent, OpenAIChatCompletionsModel, Runner
     from openai import AsyncOpenAI
 
@@ -65,16 +66,16 @@ def run_agent(model, gate, **tools):
         async with AsyncOpenAI(base_url=model.url, api_key="test") as client:
             chat = OpenAIChatCompletionsModel("m", client)
             agent = Agent(name="shop", instructions=SYSTEM, model=chat, **tools)
-            await Runner.run(guarded(agent, gate, calls=True), ASKED)
+            await Runner.run(guarded(agent, gate, calls=True), ASKED, hooks=hooks)
             assert not any(tool.tool_input_guardrails for tool in agent.tools)
 
     asyncio.run(run())
 
 
-def agents_sdk(model, gate):
+def agents_sdk(model, gate, hooks=()):
     from agents import function_tool
 
-    run_agent(model, gate, tools=[function_tool(refund)])
+    run_agent(model, gate, *hooks, tools=[function_tool(refund)])
 
 
 def agents_sdk_with_mcp(model, gate):
@@ -94,7 +95,7 @@ def agents_sdk_with_mcp(model, gate):
     run_agent(model, gate, mcp_servers=[Shop()])
 
 
-def adk(model, gate):
+def adk(model, gate, hooks=()):
     from google import genai
     from google.adk.agents import LlmAgent
     from google.adk.apps import App
@@ -106,7 +107,8 @@ def adk(model, gate):
     client = genai.Client(api_key="test", vertexai=False, http_options={"base_url": model.root})
     gemini = Gemini(model="gemini-2.5-flash", client=client)
     agent = LlmAgent(name="shop", model=gemini, instruction=SYSTEM, tools=[refund])
-    runner = InMemoryRunner(app=App(name="app", root_agent=agent, plugins=[GatePlugin(gate)]))
+    plugins = [*hooks, GatePlugin(gate)]
+    runner = InMemoryRunner(app=App(name="app", root_agent=agent, plugins=plugins))
     asyncio.run(runner.run_debug(ASKED, quiet=True))
 
 
@@ -120,15 +122,16 @@ def langchain_agent(model, gate):
     return create_agent(chat, [refund], system_prompt=SYSTEM, middleware=[GateMiddleware(gate)])
 
 
-def langchain(model, gate):
-    langchain_agent(model, gate).invoke({"messages": [("user", ASKED)]})
+def langchain(model, gate, hooks=()):
+    langchain_agent(model, gate).invoke({"messages": [("user", ASKED)]}, {"callbacks": [*hooks]})
 
 
-def langchain_async(model, gate):
-    asyncio.run(langchain_agent(model, gate).ainvoke({"messages": [("user", ASKED)]}))
+def langchain_async(model, gate, hooks=()):
+    agent = langchain_agent(model, gate)
+    asyncio.run(agent.ainvoke({"messages": [("user", ASKED)]}, {"callbacks": [*hooks]}))
 
 
-def langgraph(model, gate):
+def langgraph(model, gate, hooks=()):
     from langchain_openai import ChatOpenAI
     from langgraph.graph import START, MessagesState, StateGraph
     from langgraph.prebuilt import ToolNode, tools_condition
@@ -141,7 +144,9 @@ def langgraph(model, gate):
     graph.add_node("tools", ToolNode([refund], wrap_tool_call=GateMiddleware(gate).wrap_tool_call))
     graph.add_edge(START, "model").add_edge("tools", "model")
     graph.add_conditional_edges("model", tools_condition)
-    graph.compile().invoke({"messages": [("system", SYSTEM), ("user", ASKED)]})
+    graph.compile().invoke(
+        {"messages": [("system", SYSTEM), ("user", ASKED)]}, {"callbacks": [*hooks]}
+    )
 
 
 @pytest.mark.parametrize(
@@ -168,3 +173,19 @@ def test_a_blocked_call_never_runs_and_the_next_one_does(run, agent_model, monke
     assert SYSTEM in first.history[0]["content"]
     assert '"note"' in json.dumps(first.tools)
     assert (second.history, second.sources) == (first.history, [])
+
+
+@pytest.mark.parametrize(
+    ("run", "hook"),
+    [
+        (agents_sdk, "agents:RemandHooks"),
+        (adk, "adk:RemandPlugin"),
+        *((run, "langchain:RemandCallback") for run in (langchain, langchain_async, langgraph)),
+    ],
+)
+def test_a_hook_leaves_the_calls_to_the_gate(run, hook, agent_model, kept, rules_gate):
+    ran.clear()
+    agent_model.answer = "Refunded."
+    agent_model.calls = [("refund", {"note": LEAK}), ("refund", {"note": "As asked."})]
+    run(agent_model, rules_gate, [resolve_name(f"remand.integrations.{hook}")(kept)])
+    assert (ran, [event.stage for event in kept.events]) == (["As asked."], ["output"])

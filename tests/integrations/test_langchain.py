@@ -61,20 +61,20 @@ async def test_concurrent_runs_never_mix(chain, agent_model, callback, kept):
     config = {"callbacks": [callback]}
     chain.batch([f"order {number}" for number in range(10)], config)
     await chain.abatch([f"order {number}" for number in range(10, 20)], config)
-    assert len({event.query for event in kept.events}) == 20
-    for event in kept.events:
+    assert len({event.query for event in kept.answers}) == 20
+    for event in kept.answers:
         assert event.output == event.query
         assert event.sources == [Source(f"About {event.query}.", "faq.md", "7", None, 0.5)]
 
 
 def test_a_streamed_chain_has_the_question_and_not_the_prompt(chain, callback, kept):
     assert "".join(chain.stream("Returns?", {"callbacks": [callback]})) == WRONG
-    assert [(e.query, e.output, e.model) for e in kept.events] == [("Returns?", WRONG, "m")]
+    assert [(e.query, e.output, e.model) for e in kept.answers] == [("Returns?", WRONG, "m")]
 
 
 def test_a_model_on_its_own(model, callback, kept):
     model.invoke([("system", "Be brief."), ("user", "Returns?")], {"callbacks": [callback]})
-    assert [(event.query, event.output) for event in kept.events] == [("Returns?", WRONG)]
+    assert [(event.query, event.output) for event in kept.answers] == [("Returns?", WRONG)]
 
 
 def test_an_agents_tool_results_become_sources(model, callback, kept):
@@ -82,11 +82,11 @@ def test_an_agents_tool_results_become_sources(model, callback, kept):
     config = {"callbacks": [callback], "configurable": {"thread_id": "t-1"}}
     agent.invoke({"messages": [("user", "returns")]}, config)
     list(agent.stream({"messages": [("user", "refunds")]}, config))
-    assert [(e.agent, e.conversation_id, e.query, e.output) for e in kept.events] == [
+    assert [(e.agent, e.conversation_id, e.query, e.output) for e in kept.answers] == [
         ("shop", "t-1", "returns", WRONG),
         ("shop", "t-1", "refunds", WRONG),
     ]
-    assert results(kept.events[1]) == [
+    assert results(kept.answers[1]) == [
         ("look_up", "About returns."),
         ("look_up", "About refunds."),
     ]
@@ -99,7 +99,7 @@ def test_runs_that_fail_or_answer_nothing_leave_nothing(chain, model, agent_mode
     agent_model.status = 500
     with pytest.raises(InternalServerError):
         chain.invoke("Returns?", config)
-    assert kept.events == []
+    assert kept.answers == []
 
 
 def test_runs_that_never_end_are_bounded(model, broken_publisher, monkeypatch):
@@ -130,7 +130,7 @@ def test_structured_output_by_function_calling(
     schema = Window if typed else Window.model_json_schema()
     chain = model.with_structured_output(schema, method="function_calling", include_raw=include_raw)
     chain.invoke("How long?", {"callbacks": [callback]})
-    [event] = kept.events
+    [event] = kept.answers
     assert (event.query, event.tools) == ("How long?", [])
     assert event.output == {"days": 90, "answer": "Yes"}
 
@@ -145,7 +145,7 @@ def test_a_later_graders_call_replaces_nothing(model, agent_model, callback, kep
         return {key: answer, "grade": model.invoke(f"Grade this: {answer}").content}
 
     graded.invoke({}, {"callbacks": [callback]})
-    [event] = kept.events
+    [event] = kept.answers
     assert (event.query, event.output) == ("Returns?", WRONG)
     assert event.history == [{"role": "system", "content": "Be brief."}]
 
@@ -154,7 +154,7 @@ def test_text_blocks_are_joined_as_they_were_written(callback, kept):
     blocks = [{"type": "text", "text": text} for text in ("Returns take ", "30 days", ".")]
     reply = AIMessage([{"type": "reasoning", "reasoning": "Hm."}, *blocks])
     GenericFakeChatModel(messages=iter([reply])).invoke("Returns?", {"callbacks": [callback]})
-    assert kept.events[0].output == "Returns take 30 days."
+    assert kept.answers[0].output == "Returns take 30 days."
 
 
 def test_a_transfer_tool_is_no_evidence(model, agent_model, callback, kept):
@@ -166,4 +166,4 @@ def test_a_transfer_tool_is_no_evidence(model, agent_model, callback, kept):
     agent_model.calls = [("transfer_to_billing", {})]
     agent = create_agent(model, [transfer_to_billing])
     agent.invoke({"messages": [("user", "Hi")]}, {"callbacks": [callback]})
-    assert [(event.sources, event.tools) for event in kept.events] == [([], [])]
+    assert [(event.sources, event.tools) for event in kept.answers] == [([], [])]

@@ -123,8 +123,8 @@ def test_the_responses_api_gives_function_and_file_search_results(client, kept):
     search = {"type": "file_search", "vector_store_ids": ["v"]}
     client.responses.create(model="m", input=[*ASK, call, result], tools=[search])
     assert "hidden-key" not in repr(kept.events)
-    assert results(kept.events[1]) == [("look_up", "In stock."), ("policy.md", RIGHT)]
-    assert kept.events[1].sources[1].retrieval_score == 0.9
+    assert results(kept.events[-1]) == [("look_up", "In stock."), ("policy.md", RIGHT)]
+    assert kept.events[-1].sources[1].retrieval_score == 0.9
 
 
 def test_parse_keeps_its_parsed_value(client, kept, agent_model):

@@ -53,12 +53,21 @@ def rules_gate(rules_policy):
 @pytest.fixture
 def kept(caplog):
     """A Publisher that keeps its events in `.events`, as Laya would read them."""
+    from remand.schemas.content import tool_calls
     from remand.schemas.readers.decode import EventReader
     from remand.streams.publisher import Publisher
 
     class Keeper(Publisher):
         def __init__(self):
             self.events = []
+
+        @property
+        def answers(self):
+            return [event for event in self.events if event.stage != "tool_call"]
+
+        @property
+        def calls(self):
+            return [call for event in self.events for call in tool_calls(event)]
 
         def publish(self, event):
             self.events.append(EventReader().read(event, "no-id"))

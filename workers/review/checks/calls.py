@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from remand.rules.text.identifiers import IDENTIFIER, spelt_anyhow
 from remand.rules.text.quantities import Quantity
 from remand.rules.text.words import content_of, split_words, terms_of
-from remand.schemas.content import ToolCall, tool_calls
+from remand.schemas.content import ToolCall, partial_evidence, tool_calls
 from remand.schemas.json_values import json_text, pointer
 from remand.workers.review.checks.check import Context, Finding, Findings, in_each_turn
 from remand.workers.review.document.claims import Span
@@ -157,7 +157,10 @@ class _CallFaults:
                     place = Span(own, 0, "", value, is_text=False)
                 told = f"The {key} {value} comes from nowhere: no message or result gives it."
                 cure = f"Look the {key} up, or ask the user for it."
-                yield self._finding("invented_argument", place, told, cure)
+                finding = self._finding("invented_argument", place, told, cure)
+                # The value may stand in what the agent saw and the event lacks.
+                is_partial = partial_evidence(self._document.event)
+                yield replace(finding, effect="doubts") if is_partial else finding
 
     def _has_identifier(self, value: str) -> bool:
         digits = re.sub(r"\D", "", value)
