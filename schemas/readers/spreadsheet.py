@@ -14,7 +14,7 @@ from remand.schemas.readers.exports import deepeval, langfuse, langsmith, ragas
 from remand.schemas.readers.loose_fields import ALIASES
 from remand.schemas.readers.messages import QUERY_KEYS
 from remand.schemas.readers.requests import SYSTEM_KEYS
-from remand.schemas.readers.source_fields import SOURCE_NAMES
+from remand.schemas.readers.source_fields import SOURCE_NAMES, may_hold_sources
 
 HEADER_WITHIN_LINES = 50
 _OWN_COLUMNS = (*Event.__struct_fields__, *ALIASES, "messages", "label", "group", "label_spans")
@@ -28,7 +28,9 @@ _JSON_OR_TEXT_COLUMNS = frozenset(
     {*SOURCE_NAMES, "source_contexts", "history", "chat_history", "metadata"}
 )
 _ANSWER_COLUMNS = ("output", "response", "answer", "actual_output")
-_VALUE_START = re.compile(r"""\s*(\[\s*["'‘’{\]]|\{\s*["'}])""")
+_VALUE_START = re.compile(r"""\s*(\[\s*["'{\]]|\{\s*["'}])""")
+# An apostrophe or a quotation inside can't be told from the end of a string, so these are refused.
+_CURLY_VALUE = re.compile(r"[\[{][\[{\s]*+[‘’“”„].*[\]}]", re.DOTALL)
 _PYTHON_STRING = re.compile(r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\"""")
 _PYTHON_STRINGS = re.compile(rf"\[\s*+(?:(?:{_PYTHON_STRING.pattern})[\s,]*+)++\]")
 # Python's parser takes about a hundred times a text's size in memory.
@@ -147,13 +149,17 @@ def _value(name: str, cell: str) -> Any:
         return cell or None
     expected = name in _JSON_COLUMNS or name in _JSON_OR_TEXT_COLUMNS
     may_hold_value = expected or name not in _OWN_COLUMNS or name == "partial"
+    if may_hold_value and _CURLY_VALUE.fullmatch(cell):
+        raise BadRecord(
+            "invalid_json", f"column `{name}` has curly quotes: JSON needs straight ones"
+        )
     if name in _JSON_COLUMNS or (may_hold_value and _VALUE_START.match(cell)):
         try:
             return json.loads(cell)
         except (ValueError, RecursionError) as error:
             if (value := _python_value(cell)) is not None:
                 return value
-            if expected:
+            if expected or may_hold_sources(name):
                 raise BadRecord("invalid_json", f"column `{name}` is not JSON: {error}") from None
     return cell
 

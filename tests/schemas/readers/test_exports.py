@@ -283,6 +283,21 @@ def test_any_python_list_survives_a_spreadsheet(tmp_path_factory, passages):
     assert [source.text for source in events(path)[0].sources] == passages
 
 
+@pytest.mark.parametrize("column", ["input_context", "input_sources", "context", "Found"])
+@pytest.mark.parametrize("cell", ["[‘One.’, ‘Two.’]", "[“One.”, “Two.”]", "[{“text”: “One.”}]"])
+def test_a_list_in_curly_quotes_is_refused_by_name(column, cell, write):
+    path = write("a.csv", table({"input_question": ASKED, column: cell, "output_answer": ANSWER}))
+    [refusal] = events(path)
+    assert f"column `{column}` has curly quotes" in str(refusal)
+
+
+def test_a_cut_list_is_refused_and_a_passage_may_start_with_a_quotation(write):
+    cells = ['["One.", "Tw', "[“Returns” page] They take 30 days."]
+    rows = ({"input_question": ASKED, "input_context": c, "output_answer": ANSWER} for c in cells)
+    refusal, event = events(write("a.csv", table(*rows)))
+    assert (refusal.cause, event.sources[0].text) == ("invalid_json", cells[1])
+
+
 JSON_FILES = [text for name, text in FILES.items() if name.endswith(".json")]
 JSON_FILES += [json.dumps(one) for one in runs_with_tools("a").values() if not isinstance(one, str)]
 
