@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -119,6 +120,9 @@ def _download(model: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download
     from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
+    # The client prints its warnings itself, and also passes them on to the process's handlers.
+    logger = logging.getLogger("huggingface_hub")
+    logger.handlers = [own for own in logger.handlers if type(own) is not logging.StreamHandler]
     repository, _, revision = model.partition("@")
     revision = revision or PINNED.get(repository, "main")
 

@@ -90,13 +90,17 @@ def test_an_unusable_model_folder_is_explained(tmp_path, empty_cache):
 def test_a_model_that_cannot_be_fetched_names_the_lexical_backend(tmp_path, empty_cache):
     events = tmp_path / "events.jsonl"
     events.write_text(json.dumps({"output": "The pool is big.", "sources": ["The pool is large."]}))
-    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    offline = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "0", "no_proxy": "127.0.0.1"}
     offline["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
-    command = [sys.executable, "-m", "remand", "review", str(events)]
+    without_waits = (
+        "import time; time.sleep = lambda _: None; import remand.cli as c; exit(c.main())"
+    )
+    command = [sys.executable, "-c", without_waits, "review", str(events)]
     result = subprocess.run(command, env=os.environ | offline, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (2, "")
     assert "backend: lexical" in result.stderr
     assert "Traceback" not in result.stderr
+    assert result.stderr.count("[Retry 1/") == 1
 
 
 @pytest.mark.parametrize(
