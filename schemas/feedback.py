@@ -86,7 +86,7 @@ def write_feedback(
 
 
 class Label(Struct, kw_only=True):
-    """A person's ruling on a verdict. `revision` is that of the verdict it gave rise to."""
+    """A person's label on a verdict. `revision` is that of the verdict it gave rise to."""
 
     schema_version: int = 1
     label_id: str

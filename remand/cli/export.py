@@ -76,4 +76,4 @@ def _write(rows: Iterator[dict[str, Any]], path: Path | None) -> Counter[str]:
 def _hint(args: argparse.Namespace) -> str:
     if args.pairs:
         return "Pairs come from corrections that passed, and from events with candidates."
-    return "Labels come from a judge under referee.judges, or from rulings in the console."
+    return "Labels come from a judge under referee.judges, or from labels in the console."

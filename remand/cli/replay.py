@@ -46,7 +46,7 @@ def _candidate(live: Config, name: str) -> Config:
     if not Path(name).is_file():
         known = ", ".join([DEFAULT_POLICY, *live.policies])
         raise RemandError(f"{name} is neither a file nor one of the policies: {known}")
-    # The records are read as they were live, so that both sides rule on the same events.
+    # The records are read as they were live, so that both sides review the same events.
     return msgspec.structs.replace(load_config(Path(name)), input=live.input, limits=live.limits)
 
 

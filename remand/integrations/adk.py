@@ -32,7 +32,7 @@ _RECENT_EVENTS = 500
 # A run that is abandoned never reports its end.
 _MAX_OPEN_RUNS = 10_000
 _EVENT_FIELDS = {"author", "content", "grounding_metadata", "partial"}
-_RULING = "remand_ruling"
+_OWN_EVENT = "remand_ruling"
 
 
 class _RequestKeeper(BasePlugin):
@@ -129,7 +129,7 @@ class GatePlugin(_RequestKeeper):
 class RefereeAgent(BaseAgent):
     """Reviews the run's latest answer, or where there is none the user's message, a JSON event.
 
-    It says its ruling, with the issues, and stores the decision in the session's state under
+    It says its verdict, with the issues, and stores the decision in the session's state under
     `output_key`. An allowed answer ends an enclosing `LoopAgent`.
     """
 
@@ -142,13 +142,13 @@ class RefereeAgent(BaseAgent):
         decision = await self._decide(ctx)
         # What this agent says is read by the next, so in shadow mode it raises no objection.
         shadow = decision.verdict is not None and decision.verdict.shadow
-        ruling = decision.feedback if decision.feedback and not shadow else "The answer is allowed."
+        said = decision.feedback if decision.feedback and not shadow else "The answer is allowed."
         yield Event(
             author=self.name,
             invocation_id=ctx.invocation_id,
             branch=ctx.branch,
-            content=types.Content(role="model", parts=[types.Part(text=ruling)]),
-            custom_metadata={_RULING: True},
+            content=types.Content(role="model", parts=[types.Part(text=said)]),
+            custom_metadata={_OWN_EVENT: True},
             actions=EventActions(
                 state_delta={self.output_key: msgspec.to_builtins(decision)},
                 escalate=decision.allowed or None,
@@ -174,7 +174,7 @@ def _is_answer(event: Event) -> bool:
         and not event.partial
         and event.is_final_response()
         and bool(_text(event.content))
-        and _RULING not in (event.custom_metadata or {})
+        and _OWN_EVENT not in (event.custom_metadata or {})
     )
 
 
@@ -215,7 +215,7 @@ def _conversation_before(
 ) -> Conversation:
     events = _visible_events(context, answer.branch)
     end = next((n for n, event in enumerate(events) if event.id == answer.id), len(events))
-    earlier = [event for event in events[:end] if _RULING not in (event.custom_metadata or {})]
+    earlier = [event for event in events[:end] if _OWN_EVENT not in (event.custom_metadata or {})]
     system, tools = sent or _declared(context, answer.author)
     conversation = Conversation()
     conversation.set_prompt(

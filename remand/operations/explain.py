@@ -90,8 +90,7 @@ def _step_facts(record: Verdict | Label | Correction) -> Iterator[Fact]:
             yield from _verdict_facts(record)
     elif isinstance(record, Label):
         note = f": {_cut(record.note)}" if record.note else ""
-        ruling = f"{record.label} by human at {record.timestamp}"
-        yield f"revision {record.revision}", ruling
+        yield f"revision {record.revision}", f"{record.label} by human at {record.timestamp}"
         yield "label", f"{record.label} from {record.reviewer or 'a person'}{note}"
     else:
         what = f"{record.status} ({record.reason})" if record.reason else record.status

@@ -49,11 +49,15 @@ class Exporter:
         rows = _read(self._connection, _firsts.where(wanted), self._selection)
         if source == "judge":
             rows = ((verdict, None) for verdict, _ in rows)
-        labelled = ((verdict, ruled) for verdict, ruled in rows if ruled or judge_agrees(verdict))
-        for verdict, event, ruled in self._with_events(labelled):
-            label = ruled or verdict.verdict
+        labelled = (
+            (verdict, by_person)
+            for verdict, by_person in rows
+            if by_person or judge_agrees(verdict)
+        )
+        for verdict, event, by_person in self._with_events(labelled):
+            label = by_person or verdict.verdict
             row = msgspec.to_builtins(event)
-            row |= {"label": label, "label_source": "people" if ruled else "judge"}
+            row |= {"label": label, "label_source": "people" if by_person else "judge"}
             row["group"] = _group(event, verdict)
             if label == "PASS" and verdict.winner is not None:
                 row["winner"] = verdict.winner
@@ -68,9 +72,13 @@ class Exporter:
         """
         possible = _firsts.where(verdicts.c.root_id.is_not(None) | (verdicts.c.tier == "referee"))
         passes = (
-            (verdict, ruled)
-            for verdict, ruled in _read(self._connection, possible, self._selection)
-            if (ruled == "PASS" if ruled else verdict.verdict == "PASS" and not verdict.degraded)
+            (verdict, by_person)
+            for verdict, by_person in _read(self._connection, possible, self._selection)
+            if (
+                by_person == "PASS"
+                if by_person
+                else verdict.verdict == "PASS" and not verdict.degraded
+            )
             and (
                 verdict.attempt
                 or any(candidate.verdict == "FAIL" for candidate in verdict.candidates)
@@ -98,13 +106,13 @@ class Exporter:
     ) -> Iterator[tuple[Verdict, Event, str | None]]:
         while batch := list(islice(rows, _BATCH)):
             self._originals.attach(verdict for verdict, _ in batch)
-            for stored, ruled in batch:
+            for stored, by_person in batch:
                 # It may have been stored by an earlier release, or before `redact` was set.
                 verdict = self._privacy.protect(stored)
                 if verdict.event is None:
                     self.gone += 1
                 else:
-                    yield verdict, verdict.event, ruled
+                    yield verdict, verdict.event, by_person
 
 
 def _read(

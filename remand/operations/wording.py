@@ -42,7 +42,7 @@ REASONS = {
     "judge_timeout": "The judge took too long",
     "judge_unavailable": "The judge was down",
     "judge_rate_limited": "The judge was too busy",
-    "human_ruling": "A person's ruling",
+    "human_ruling": "A person's label",
 }
 BASES = {
     "rules": "the rules",

@@ -16,10 +16,10 @@ _USER_HEADERS = ("x-forwarded-email", "x-forwarded-user")
 
 
 class Caller(NamedTuple):
-    """`reads` and `rules` are globs of agents. Only a person who has signed in has a `name`."""
+    """`reads` and `labels` are globs of agents. Only a person who has signed in has a `name`."""
 
     reads: tuple[str, ...] = ()
-    rules: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
     produces: bool = False
     name: str | None = None
 
@@ -30,8 +30,8 @@ class Caller(NamedTuple):
     def may_read(self, agent: str | None) -> bool:
         return _matches(agent, self.reads)
 
-    def may_rule(self, agent: str | None) -> bool:
-        return _matches(agent, self.rules)
+    def may_label(self, agent: str | None) -> bool:
+        return _matches(agent, self.labels)
 
 
 OWNER = Caller(("*",), ("*",), produces=True)
@@ -70,7 +70,7 @@ def _signed_in(headers: Headers, settings: SignInSettings) -> Caller | None:
     grants = [grant for group, grant in settings.groups.items() if group in groups]
     return Caller(
         reads=tuple(glob for grant in grants for glob in grant.agents),
-        rules=tuple(glob for grant in grants if grant.role == "reviewer" for glob in grant.agents),
+        labels=tuple(glob for grant in grants if grant.role == "reviewer" for glob in grant.agents),
         name=names[0],
     )
 

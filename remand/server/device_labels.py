@@ -30,7 +30,7 @@ def labels_router(config: Config, add_label: Callable[[Event, bool], int]) -> AP
     async def label_event(request: Request, label: Literal["PASS", "FAIL"]) -> Response:
         """Keep a person's label for the event in the body, to learn from."""
         event = await read_event(request, reader)
-        if not caller_of(request).may_rule(event.agent):
+        if not caller_of(request).may_label(event.agent):
             return problem(403, "forbidden", "labelling takes server.token")
         return reply(Kept(event.agent, await asyncio.to_thread(add_label, event, label == "FAIL")))
 

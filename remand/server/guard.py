@@ -68,7 +68,7 @@ def _beyond_role(caller: Caller, path: str, only_reads: bool) -> Response | None
         # The console tells a person, on a page, what they may not do.
         return None
     if (only_reads or in_console) and not caller.reads:
-        return problem(403, "forbidden", "this caller may not read or rule on verdicts")
+        return problem(403, "forbidden", "this caller may not read or label verdicts")
     if not only_reads and not caller.produces:
         return problem(403, "forbidden", "sending events takes one of server.producer_tokens")
     return None

@@ -40,7 +40,7 @@ class JudgeRequest(Struct):
 
 
 class JudgeReply(Struct):
-    """Laya's ruling. `model_score` is 1 - risk, or null where no model looked."""
+    """Laya's verdict. `model_score` is 1 - risk, or null where no model looked."""
 
     passed: bool
     triggered_rules: list[str]

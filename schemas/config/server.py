@@ -11,7 +11,7 @@ Header = Annotated[str, Meta(pattern=r"^[A-Za-z0-9-]+\Z")]
 
 
 class Grant(Settings):
-    """What a group's members may do, and for which agents. A reviewer may also rule and retry."""
+    """What a group's members may do, and for which agents. A reviewer may also label and retry."""
 
     role: Literal["viewer", "reviewer"]
     agents: Annotated[tuple[str, ...], Meta(min_length=1)] = ("*",)

@@ -70,8 +70,8 @@ def test_pairs_come_from_corrections_and_candidates_unless_a_person_disagrees(
 ):
     path, config = audit.write_config(tmp_path, database_url=database_url)
     candidates = event("r", None, candidates=[Candidate(output="wrong"), Candidate(output="right")])
-    rulings = [CandidateVerdict(verdict=outcome, reason="r") for outcome in ("FAIL", "PASS")]
-    records = [judged("r", "PASS", event=candidates, candidates=rulings, winner=1)]
+    outcomes = [CandidateVerdict(verdict=outcome, reason="r") for outcome in ("FAIL", "PASS")]
+    records = [judged("r", "PASS", event=candidates, candidates=outcomes, winner=1)]
     for name in ("kept", "overturned"):
         chain = {"root_id": f"event-{name}", "attempt": 1}
         records += [failed(name), passed(f"{name}-1", event=event(output="30 days."), **chain)]

@@ -123,7 +123,7 @@ async def test_a_device_loads_a_promoted_head_and_keeps_it_offline(tmp_path, kaf
     assert verdict.verdict == "FAIL" and verdict.policy_version.endswith("+strict")
 
 
-async def test_the_local_api_keeps_labels_from_those_who_may_rule(tmp_path):
+async def test_the_local_api_keeps_labels_from_those_who_may_label(tmp_path):
     owner, producer = "the-owners-own-token", "a-producers-own-token"
     config = configure(tmp_path, server={"token": owner, "producer_tokens": [producer]})
     app = base_app(config, CollectorRegistry())

@@ -64,7 +64,7 @@ class Maintenance(threading.Thread):
         self.join(10)
 
     def _keep_sample(self) -> None:
-        """People rule on a week when it is over, by which time the topic has dropped its start."""
+        """People label a week when it is over, by which time the topic has dropped its start."""
         size, this_week = self._store.settings.weekly_sample, week_of(time.time())
         with self._store.transaction() as connection:
             weeks = [read_sample(connection, week, size) for week in (this_week - 1, this_week)]

@@ -75,7 +75,7 @@ class _Chain:
                 return cause
             if verdict.event is None:
                 return "no_event"
-            # A person's ruling may have overtaken the verdict that it overturns.
+            # A person's label may have overtaken the verdict that it overturns.
             if store.claimed([_passed_key(verdict, verdict.revision + 1)]):
                 return None
             if is_rerun(verdict, settings, store):
@@ -147,7 +147,7 @@ class _Chain:
             if self._claim(digest(request.correction_id, "reopened")):
                 record = following(verdict, request)
                 record.correction_id = digest(request.correction_id, "reopened")
-                # A try that a ruling cut short was never made.
+                # A try that a label cut short was never made.
                 record.attempt -= step.outcome == "ruled"
                 barred = dict.fromkeys([*request.barred_tools, *barred_tools(verdict)])
                 return self._ask(record, list(barred))

@@ -41,12 +41,12 @@ class Labels:
             return list(choices(connection, trends.c.agent))
 
     def newest(self, agent: str) -> list[Any]:
-        """The labelled verdicts, oldest first. `labelled_at` is when a person last ruled."""
-        ruled_at = select(func.max(labels.c.at)).where(labels.c.verdict_id == _v.verdict_id)
+        """The labelled verdicts, oldest first. `labelled_at` is when a person last labelled."""
+        labelled_at = select(func.max(labels.c.at)).where(labels.c.verdict_id == _v.verdict_id)
         rows = select(*_STRATUM, _v.verdict_id, _v.at, _v.probability, last_label.label("label"))
         rows = rows.add_columns(
             func.coalesce(_v.conversation_id, _v.root_id, _v.verdict_id).label("chain"),
-            func.coalesce(ruled_at.scalar_subquery(), _v.at).label("labelled_at"),
+            func.coalesce(labelled_at.scalar_subquery(), _v.at).label("labelled_at"),
         )
         rows = rows.where(_v.agent == agent, _is_scored, _is_labelled).order_by(_v.at.desc())
         with self._store.transaction() as connection:
@@ -59,7 +59,7 @@ class Labels:
         rows = self.newest(agent)
         read = self._read_all(agent, rows, base, score)
         usable: dict[str, tuple[Any, Scored, str]] = {}
-        # A person's label comes first, should the same content have been ruled on twice.
+        # A person's label comes first, should the same content have been labelled twice.
         for row in sorted(rows, key=lambda row: row.label is None):
             scored, judged, content = read.get(row.verdict_id, (None, None, ""))
             if scored and (label := row.label or judged):

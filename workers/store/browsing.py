@@ -160,7 +160,7 @@ def _matching(
     if reason and (cause[0] or leading):
         conditions.append(without_index(connection, v.reason) == reason)
     elif reason:
-        # A person's ruling has a reason of its own, so the case is found by its first revision.
+        # A person's label has a reason of its own, so the case is found by its first revision.
         walked = _found
         column = without_index(connection, _found.c.reason) if by_agent else _found.c.reason
         conditions += [

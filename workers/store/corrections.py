@@ -26,8 +26,8 @@ _MAX_MATCHES = 50
 class Step(NamedTuple):
     """A request, and the position of the record that answered it or gave up on it.
 
-    `outcome` is failed, delivered or ruled, or the reason for giving up. `delivered` is the id of
-    the verdict whose answer the user then got.
+    `outcome` is failed, delivered or ruled (by a label), or the reason for giving up. `delivered`
+    is the id of the verdict whose answer the user then got.
     """
 
     request: Correction

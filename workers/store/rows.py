@@ -101,8 +101,8 @@ def priority_of(verdict: Verdict, at: float) -> float | None:
 def basis_of(verdict: Verdict) -> str:
     """Who decided: rules, laya, local_checks, judge or people."""
     if verdict.tier == "referee":
-        ruled = any(call.result in ("PASS", "FAIL") for call in verdict.judge_calls)
-        return "judge" if ruled else "local_checks"
+        decided = any(call.result in ("PASS", "FAIL") for call in verdict.judge_calls)
+        return "judge" if decided else "local_checks"
     return "people" if verdict.tier == "human" else verdict.tier
 
 

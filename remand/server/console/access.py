@@ -20,8 +20,8 @@ def readable_agents(connection: Connection, request: Request) -> list[str] | Non
     return sorted(filter(caller.may_read, known))
 
 
-def check_may_rule(request: Request, agent: str | None) -> None:
-    if not caller_of(request).may_rule(agent):
+def check_may_label(request: Request, agent: str | None) -> None:
+    if not caller_of(request).may_label(agent):
         raise HTTPException(403, "You may look at this, but only a reviewer may act on it.")
 
 

@@ -12,7 +12,7 @@ from remand.schemas.config.root import Config
 from remand.schemas.times import DAY_S
 from remand.schemas.verdict import Verdict
 from remand.server.callers import caller_of
-from remand.server.console.access import check_form, check_may_rule, readable_agents
+from remand.server.console.access import check_form, check_may_label, readable_agents
 from remand.server.console.labelling import HumanLabel, Labelling, NoWinner, Superseded
 from remand.server.console.lists import Week, next_link
 from remand.server.console.rendering import link, render, verdict_link
@@ -113,7 +113,7 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
     @router.post("/console/fetch/{verdict_id:path}")
     def fetch(request: Request, verdict_id: str, token: Annotated[str, Form()] = "") -> Response:
         check_form(request, token)
-        check_may_rule(request, read_case(request, verdict_id)[0].first.agent)
+        check_may_label(request, read_case(request, verdict_id)[0].first.agent)
         originals.restore(store, [verdict_id])
         return RedirectResponse(f"{verdict_link(verdict_id)}?{request.url.query}", 303)
 
@@ -130,7 +130,7 @@ def add_cases(router: APIRouter, config: Config, store: AuditStore, privacy: Pri
         week: Week = None,
     ) -> Response:
         check_form(request, token)
-        check_may_rule(request, read_case(request, verdict_id)[0].first.agent)
+        check_may_label(request, read_case(request, verdict_id)[0].first.agent)
         typed = {"reviewer": reviewer, "note": note}
         name = caller_of(request).name or reviewer.strip() or None
         try:

@@ -54,7 +54,7 @@ class Labelling:
     def record(self, given: HumanLabel) -> Verdict:
         """Returns the original. If the label can't be published, nothing is stored."""
         now = time.time()
-        superseded = Superseded("someone else has ruled on this verdict since you opened it")
+        superseded = Superseded("someone else has labelled this verdict since you opened it")
         with self._store.transaction() as connection:
             revisions = select(verdicts).where(verdicts.c.verdict_id == given.verdict_id)
             rows = connection.execute(revisions.order_by(verdicts.c.revision)).all()
@@ -78,7 +78,7 @@ class Labelling:
                 winner=verdict.winner,
                 timestamp=verdict.timestamp,
             )
-            # The insert claims the revision: of two people who rule at once, only one publishes.
+            # The insert claims the revision: of two people who label at once, only one publishes.
             verdict, label = self._privacy.protect(verdict), self._privacy.protect(label)
             stored = [to_row(each, now) for each in (verdict, label)]
             if not write_rows(connection, stored)["verdicts"]:
@@ -102,7 +102,7 @@ def _revise(latest: Verdict, first: Verdict, given: HumanLabel, now: float) -> V
     """Cost and sampling stay on the first revision, so that nobody counts them twice."""
     failed = given.label == "FAIL"
     winner = None if failed else _winner(first, given)
-    step = f"{given.reviewer or 'A person'} ruled {given.label}."
+    step = f"{given.reviewer or 'A person'} labelled it {given.label}."
     return msgspec.structs.replace(
         first,
         revision=latest.revision + 1,

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 from remand.operations.heads import list_heads, promote
 from remand.schemas.config.root import Config
 from remand.server.callers import caller_of
-from remand.server.console.access import check_form, check_may_rule
+from remand.server.console.access import check_form, check_may_label
 from remand.server.console.rendering import link, render
 from remand.workers.heads import read_heads
 
@@ -35,7 +35,7 @@ def add_learning(router: APIRouter, config: Config) -> None:
     ) -> Response:
         """Promote `version`, or with none roll back. `seen` keeps a repeat from doing it twice."""
         check_form(request, token)
-        check_may_rule(request, agent)
+        check_may_label(request, agent)
         heads, by = read_heads(config), caller_of(request).name or "the console"
         if heads.choice(agent).timestamp != seen:
             raise HTTPException(409, _CHANGED)

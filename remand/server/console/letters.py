@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, HTTPException, Request, Response
 
 from remand.operations.redrive import LEFT, Choice, redrive
 from remand.schemas.config.root import Config
-from remand.server.console.access import check_form, check_may_rule, readable_agents
+from remand.server.console.access import check_form, check_may_label, readable_agents
 from remand.server.console.rendering import render
 from remand.workers.store.browsing import PAGE_SIZE
 from remand.workers.store.letters import MAX_COUNTED, count_waiting, find_letters, list_letters
@@ -69,7 +69,7 @@ def add_letters(router: APIRouter, config: Config, store: AuditStore) -> None:
         if not found:
             raise HTTPException(404, "No dead letter has this id. It may be past retention.")
         for each in found:
-            check_may_rule(request, each.agent)
+            check_may_label(request, each.agent)
         # From the topic, since the stored copy of a record may be masked.
         choice = Choice(
             since_s=min(each.at for each in found) - _CLOCK_SKEW_S,

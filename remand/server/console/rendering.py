@@ -32,7 +32,7 @@ HEADERS = {
 }
 
 _EXCERPT = 160
-# A browser would drop these or let them reorder the text, and a person would rule on what isn't.
+# A browser would drop these or let them reorder the text, and a person would label what isn't.
 _HIDDEN = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

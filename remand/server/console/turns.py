@@ -82,7 +82,7 @@ class Turn:
 class Exchange(NamedTuple):
     """One turn of a conversation. `fresh` is its context, less what earlier turns have shown.
 
-    `later` holds its corrections, its later attempts and people's rulings.
+    `later` holds its corrections, its later attempts and people's labels.
     """
 
     turn: Turn

@@ -102,11 +102,11 @@ def test_the_queue_is_worked_through_by_keyboard_alone(console, page, kafka_sett
         assert site.store.latest("verdict-3").verdict == "PASS"
 
         press_and_load("3")
-        expect(page.get_by_text("2 of 4 ruled")).to_be_visible()
+        expect(page.get_by_text("2 of 4 labelled")).to_be_visible()
         page.keyboard.press("/")
         page.keyboard.type("event-3")
         press_and_load("Enter")
-        expect(page.locator("h1")).to_contain_text("A person's ruling")
+        expect(page.locator("h1")).to_contain_text("A person's label")
 
 
 def test_a_form_on_another_site_is_refused_even_with_the_right_token(console, page, kafka_settings):

@@ -26,9 +26,9 @@ def published(config, topic, kind):
 def test_lists_filter_and_page_without_losing_or_repeating_a_row(console, client, database_url):
     with console(database_url=database_url) as site:
         site.store.add(passed(f"{n:02}", timestamp="2026-05-06T10:00:00.123Z") for n in range(70))
-        ruled = failed("ruled", flagged=True)
+        labelled = failed("labelled", flagged=True)
         human = {"revision": 2, "tier": "human", "reason": "human_ruling"}
-        site.store.add([ruled, passed("ruled", **human), label(ruled, "PASS")])
+        site.store.add([labelled, passed("labelled", **human), label(labelled, "PASS")])
         site.store.add([failed("agreed"), failed("agreed", **human)])
         site.store.add([failed("rule", reason="rule", triggered_rules=["sql_write"])])
         site.store.add([failed("sql", agent="sql-bot", severe=True), failed("plain")])
@@ -41,11 +41,11 @@ def test_lists_filter_and_page_without_losing_or_repeating_a_row(console, client
         for query, expected in {
             "?verdict=FAIL": {"sql", "plain", "agreed", "rule"},
             "?verdict=FAIL&agent=sql-bot": {"sql"},
-            "?tier=human": {"ruled", "agreed"},
+            "?tier=human": {"labelled", "agreed"},
             "?reason=judge_timeout": {"unsure"},
             "?reason=contradicted&verdict=FAIL": {"sql", "plain", "agreed"},
-            "?reason=contradicted&agent=support-bot&tier=human": {"ruled", "agreed"},
-            "?reason=human_ruling": {"ruled", "agreed"},
+            "?reason=contradicted&agent=support-bot&tier=human": {"labelled", "agreed"},
+            "?reason=human_ruling": {"labelled", "agreed"},
             "?reason=sql_write": {"rule"},
             "?reason=sql_write&agent=sql-bot": set(),
             "?kind=source&name=policy&verdict=FAIL&until=1": set(),
@@ -121,13 +121,13 @@ def test_a_label_is_stored_and_published_once(console, client, kafka_settings, d
             assert sorted(posts) == [303, 409, 409, 409]
 
         (verdict,) = published(config, config.topics.verdicts, Verdict)
-        (ruled,) = published(config, config.topics.labels, Label)
+        (labelled,) = published(config, config.topics.labels, Label)
         assert (verdict.revision, verdict.tier, verdict.verdict) == (2, "human", "PASS")
         assert (verdict.content_hash, verdict.policy_version) == (original.content_hash, "v1")
         assert not (verdict.issues or verdict.flagged or verdict.sampling or verdict.judge_calls)
-        assert (ruled.revision, ruled.reviewer, ruled.queue) == (2, "值班", "sample")
+        assert (labelled.revision, labelled.reviewer, labelled.queue) == (2, "值班", "sample")
         # The audit worker then reads both from the topics.
-        assert site.store.add([verdict, ruled]).total() == 0
+        assert site.store.add([verdict, labelled]).total() == 0
         assert site.store.latest("verdict-a") == verdict
 
         assert client.post(url, data=form(client, url, label="FAIL")).status_code == 303
@@ -169,13 +169,13 @@ def test_a_plain_passs_text_is_fetched_on_request(console, client, kafka_setting
             assert expected not in before and expected in after.text
 
 
-def test_a_history_is_in_order_of_time_after_a_ruling_on_an_ended_chain(console, client):
+def test_a_history_is_in_order_of_time_after_a_label_on_an_ended_chain(console, client):
     with console() as site:
         records = traffic.conversation()
         site.store.add([*records, label(records[1], "PASS", timestamp=passed().timestamp)])
         page = client.get(f"{site.url}/verdicts/verdict-chat-52-2").text
     steps = re.findall(r"<li><time>\d+ \w+ \d\d:\d\d:\d\d</time>(.*?)</li>", page, re.S)
-    expected = ["reviewed this", "another attempt", "attempt 1", "ended", "A person ruled"]
+    expected = ["reviewed this", "another attempt", "attempt 1", "ended", "A person labelled"]
     assert all(said in words(step) for said, step in zip(expected, steps, strict=True))
 
 
@@ -188,8 +188,8 @@ def test_a_pass_on_rivals_needs_a_winner_which_is_then_exported(console, client,
             fields = form(client, url, label="PASS", winner=winner)
             assert client.post(url, data=fields).status_code == 422
         assert client.post(url, data=fields | {"winner": 1}).status_code == 303
-        (ruled,) = published(site.config, site.config.topics.labels, Label)
-        assert ruled.winner == site.store.latest("verdict-rivals").winner == 1
+        (labelled,) = published(site.config, site.config.topics.labels, Label)
+        assert labelled.winner == site.store.latest("verdict-rivals").winner == 1
         with site.store.transaction() as connection:
             (row,) = Exporter(connection, site.config, Selection()).labelled_events()
         assert (row["id"], row["label"], row["winner"]) == ("event-rivals", "PASS", 1)
@@ -217,8 +217,8 @@ def test_a_first_days_sample_says_what_it_lacks_and_so_does_each_empty_figure(co
         misses = words(client.get(f"{site.url}/misses").text)
     assert "short of passes: 87.5% of it failed, where 44.1% of the week's" in first_day
     assert "raise sampling.rate" in first_day
-    assert "0 of 40 ruled" in busy_week and "short of passes" not in busy_week
-    assert misses.count("Not known yet") == misses.lower().count("rule on the weekly sample") == 4
+    assert "0 of 40 labelled" in busy_week and "short of passes" not in busy_week
+    assert misses.count("Not known yet") == misses.lower().count("label the weekly sample") == 4
     assert "–" not in misses.partition("What the words mean")[0]
 
 

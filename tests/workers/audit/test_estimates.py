@@ -23,7 +23,7 @@ def cell(total, verdict, spot_check="none", probability=None, queue="", basis="j
     return Cell("bot", "default", verdict, basis, spot_check, probability, queue, total)
 
 
-def ruled(of, fails, passes, in_sample=True):
+def labelled(of, fails, passes, in_sample=True):
     one = of._replace(total=1)
     return [LabelledCell(one, label, in_sample) for label in ["FAIL"] * fails + ["PASS"] * passes]
 
@@ -60,7 +60,7 @@ def test_unjudged_cases_widen_the_interval_until_people_rule_on_them():
     unsure = estimate_misses(Traffic(cells, []))
     assert unsure.miss_rate.low == pytest.approx(sure.miss_rate.low)
     assert unsure.miss_rate.high > 0.15 and unsure.unjudged == 100
-    settled = estimate_misses(Traffic(cells, ruled(unchecked, 0, 100)))
+    settled = estimate_misses(Traffic(cells, labelled(unchecked, 0, 100)))
     assert settled.miss_rate == pytest.approx(sure.miss_rate)
     assert settled.checked_by == {"judge": 900, "people": 100}
 
@@ -70,9 +70,9 @@ def test_without_spot_checks_there_are_bounds_and_no_figure():
     assert estimate_misses(Traffic(cells, [])).defect_rate == (None, 0.1, 1.0)
 
 
-def test_one_ruling_among_many_unchecked_passes_gives_no_figure():
+def test_one_label_among_many_unchecked_passes_gives_no_figure():
     unchecked = cell(1000, "PASS", "unchecked")
-    misses = estimate_misses(Traffic([UNSAMPLED, unchecked], ruled(unchecked, 1, 0)))
+    misses = estimate_misses(Traffic([UNSAMPLED, unchecked], labelled(unchecked, 1, 0)))
     assert misses.miss_rate.value is None
 
 
@@ -83,14 +83,14 @@ def test_when_everything_is_judged_the_rate_is_exact():
 
 def test_the_queue_alone_gives_no_recall_and_hand_picked_labels_count_for_nothing():
     severe = cell(40, "FAIL", queue="severe")
-    labels = ruled(severe, 40, 0, in_sample=False) + ruled(CLEARED, 30, 0, in_sample=False)
+    labels = labelled(severe, 40, 0, in_sample=False) + labelled(CLEARED, 30, 0, in_sample=False)
     accuracy = estimate_accuracy(Traffic([*WEEK, severe], labels))
     assert accuracy.recall.value is None and not advise_on_accuracy(accuracy)
     assert (accuracy.labels, accuracy.ignored) == (40, 30)
 
 
 def test_recall_is_right_although_the_queue_shows_people_mostly_catches():
-    """Half of the fails are severe, always right, and all ruled on. The sample is 400 outputs.
+    """Half of the fails are severe, always right, and all labelled. The sample is 400 outputs.
 
     Of 18,000 passes 1,440 are defective. A tenth are spot-checked, by a judge that sees half.
     """
@@ -102,8 +102,8 @@ def test_recall_is_right_although_the_queue_shows_people_mostly_catches():
         unsampled = cell(18000 - found - unseen - sound, "PASS", "not_sampled")
         right = random.binomial(20, 0.6)
         drawn = random.multivariate_hypergeometric([found, unseen, sound], 360).tolist()
-        labels = ruled(severe, 1000, 0, in_sample=False) + ruled(ordinary, right, 20 - right)
-        labels += ruled(missed, drawn[0], 0) + ruled(cleared, drawn[1], drawn[2])
+        labels = labelled(severe, 1000, 0, in_sample=False) + labelled(ordinary, right, 20 - right)
+        labels += labelled(missed, drawn[0], 0) + labelled(cleared, drawn[1], drawn[2])
         traffic = Traffic([severe, ordinary, unsampled, missed, cleared], labels)
         results.append(estimate_accuracy(traffic))
     for name, truth in (("recall", (1600 + 72) / 3040), ("false_alarm_rate", 400 / 16960)):
@@ -114,13 +114,13 @@ def test_recall_is_right_although_the_queue_shows_people_mostly_catches():
 
 
 def test_what_spot_checks_caught_counts_as_missed_among_the_passes_not_drawn():
-    labels = ruled(FAILS, 20, 0) + ruled(MISSED, 10, 0) + ruled(CLEARED, 0, 190)
+    labels = labelled(FAILS, 20, 0) + labelled(MISSED, 10, 0) + labelled(CLEARED, 0, 190)
     assert estimate_accuracy(Traffic(WEEK, labels)).recall.value == pytest.approx(550 / 1000)
 
 
 def test_many_overturned_fails_bring_advice_on_false_alarms():
     fails, passes = cell(400, "FAIL"), cell(600, "PASS")
-    labels = ruled(fails, 20, 20) + ruled(passes, 0, 60)
+    labels = labelled(fails, 20, 20) + labelled(passes, 0, 60)
     (advice,) = advise_on_accuracy(estimate_accuracy(Traffic([fails, passes], labels)))
     assert advice.kind == "false_alarms" and "25%" in advice.finding
 

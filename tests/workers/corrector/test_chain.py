@@ -125,7 +125,7 @@ def test_a_conversation_that_is_long_over_gets_no_chain(review, step):
         assert step(review(event), f"1:{n}").status == "requested"
 
 
-def ruled(verdict, outcome, revision=2, **fields):
+def labelled(verdict, outcome, revision=2, **fields):
     fields = {"tier": "human", "reason": "human_ruling", **fields}
     return replace(verdict, verdict=outcome, revision=revision, **fields)
 
@@ -137,14 +137,14 @@ def test_a_persons_pass_closes_the_chain_and_a_fail_reopens_it(review, step, fai
     for _ in range(failed_tries):
         records += [step(review(records[-1].answer("")), "0:1")]
     for _ in range(2):
-        end = step(ruled(first, "PASS"), "0:2")
+        end = step(labelled(first, "PASS"), "0:2")
         assert (end.status, end.final_output) == ("overturned", " ")
     assert step(review(records[-1].answer("Too late.")), "0:3") is None
-    assert step(ruled(first, "PASS", 3), "0:4") is None
+    assert step(labelled(first, "PASS", 3), "0:4") is None
     for _ in range(2):
-        again = step(ruled(first, "FAIL", 4), "0:5")
+        again = step(labelled(first, "FAIL", 4), "0:5")
         assert (again.status, again.attempt) == ("requested", failed_tries + 1)
-    assert step(ruled(first, "FAIL", 5), "0:6") is None
+    assert step(labelled(first, "FAIL", 5), "0:6") is None
     records += [end, again, step(review(again.answer("Because.")), "0:7")]
     assert records[-1].status == "corrected"
     assert {record.chain_id for record in records} == {first.verdict_id}
@@ -155,18 +155,18 @@ def test_a_person_rules_on_an_attempt(review, step):
     request = step(review(FAILING), "0:0")
     passed = review(request.answer("Because."))
     assert step(passed, "0:1").status == "corrected"
-    assert step(ruled(passed, "FAIL", latency_ms=9e9), "0:2") == "too_old"
-    second = step(ruled(passed, "FAIL", 3), "0:3")
+    assert step(labelled(passed, "FAIL", latency_ms=9e9), "0:2") == "too_old"
+    second = step(labelled(passed, "FAIL", 3), "0:3")
     assert (second.status, second.attempt, second.chain_id) == ("requested", 2, request.chain_id)
-    end = step(ruled(passed, "PASS", 4), "0:4")
+    end = step(labelled(passed, "PASS", 4), "0:4")
     assert (end.status, end.final_output, end.attempt) == ("corrected", "Because.", 1)
 
 
-def test_a_ruling_that_overtakes_its_verdict_still_counts(review, step):
+def test_a_label_that_overtakes_its_verdict_still_counts(review, step):
     first = review(FAILING)
-    assert step(ruled(first, "PASS"), "0:1") is None
+    assert step(labelled(first, "PASS"), "0:1") is None
     assert step(first, "0:0") is None
-    assert step(ruled(first, "FAIL", 3), "0:2").status == "requested"
+    assert step(labelled(first, "FAIL", 3), "0:2").status == "requested"
 
 
 def test_no_request_is_made_without_its_event(review, step):
@@ -277,7 +277,7 @@ def test_what_starts_no_chain(review, step):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_under_any_answers_rulings_and_rereads_a_chain_is_asked_and_ended_in_turn(
+def test_under_any_answers_labels_and_rereads_a_chain_is_asked_and_ended_in_turn(
     review, step, seed
 ):
     draw = random.Random(seed)
@@ -290,7 +290,7 @@ def test_under_any_answers_rulings_and_rereads_a_chain_is_asked_and_ended_in_tur
                 verdict = review(asked.answer(draw.choice(["", " ", "Yes."])))
                 verdicts.append(verdict)
             else:
-                verdict = ruled(draw.choice(verdicts), draw.choice(["PASS", "FAIL"]), n + 1)
+                verdict = labelled(draw.choice(verdicts), draw.choice(["PASS", "FAIL"]), n + 1)
             record, reread = step(verdict, f"{case}:{n}"), step(verdict, f"{case}:{n}")
             assert (record and record.correction_id) == (reread and reread.correction_id)
             if record:

@@ -72,5 +72,5 @@ def adopt(verdict: Verdict, cached: Verdict, event: Event) -> None:
     verdict.cached = True
     verdict.reasoning_trace = [
         *cached.reasoning_trace,
-        f"The ruling of verdict {cached.verdict_id} was taken from the cache.",
+        f"The outcome of verdict {cached.verdict_id} was taken from the cache.",
     ]

@@ -19,13 +19,13 @@ document.addEventListener("keydown", (event) => {
   );
   if (!target || event.repeat) return;
   event.preventDefault();
-  // A ruling is published, so one stray key only picks the button and Enter confirms it.
+  // A label is published, so one stray key only picks the button and Enter confirms it.
   if (target.matches("a")) target.click();
   else target.focus();
 });
 
 // A double click would post twice, and the second post would be refused as out of date.
-for (const form of document.querySelectorAll("form.ruling")) {
+for (const form of document.querySelectorAll("form.labelling")) {
   let posted = false;
   window.addEventListener("pageshow", () => (posted = false));
   form.addEventListener("submit", (event) => {

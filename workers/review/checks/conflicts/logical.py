@@ -47,9 +47,9 @@ def find(document: Document) -> Iterator[Finding]:
         for claims in document.answers.values()
         if claims and (stance := _stance(claims[0], topic)) is not None
     }
-    if not stances or not (ruled := _rule(document, topic)):
+    if not stances or not (concluded := _conclusion(document, topic)):
         return
-    granted, because, passage = ruled
+    granted, because, passage = concluded
     for claim, stance in stances.items():
         others = [other for other in stances if stances[other] != stance]
         finding = Finding(
@@ -90,9 +90,9 @@ def _stance(claim: Claim, topic: frozenset[str]) -> bool | None:
     return None
 
 
-def _rule(document: Document, topic: frozenset[str]) -> tuple[bool, str, Passage] | None:
+def _conclusion(document: Document, topic: frozenset[str]) -> tuple[bool, str, Passage] | None:
     """What the clauses on the topic lead to, if they leave no doubt."""
-    rulings, facts = [], read_facts(document.query)
+    conclusions, facts = [], read_facts(document.query)
     may_be_granted = False
     for passage in document.passage_index.covering(topic, 0.01, _MAX_CLAUSES):
         clause = parse_clause(passage.text)
@@ -103,11 +103,11 @@ def _rule(document: Document, topic: frozenset[str]) -> tuple[bool, str, Passage
             may_be_granted = may_be_granted or clause.permits
         elif applies or clause.permits:
             # A ban that doesn't apply permits nothing.
-            rulings.append((applies and clause.permits, because, passage))
-    outcomes = {granted for granted, _, _ in rulings}
+            conclusions.append((applies and clause.permits, because, passage))
+    outcomes = {granted for granted, _, _ in conclusions}
     if len(outcomes) != 1 or (may_be_granted and outcomes == {False}):
         return None
-    return rulings[0]
+    return conclusions[0]
 
 
 def _only_concludes(document: Document, claim: Claim, passage: Passage) -> bool:

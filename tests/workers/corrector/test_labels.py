@@ -1,4 +1,4 @@
-"""People's rulings, from the console's own code to the corrector. On real Kafka."""
+"""People's labels, from the console's own code to the corrector. On real Kafka."""
 
 from contextlib import closing
 from functools import partial
@@ -18,7 +18,7 @@ from tests.support.wait import wait_until
 DAY_S = 24 * 3600
 
 
-def test_only_a_ruling_on_a_live_conversation_is_acted_on(configure):
+def test_only_a_label_on_a_live_conversation_is_acted_on(configure):
     config = configure()
     (origin,) = publish_inputs(config, event("plain"))
     overturned, stale = failed("overturned"), failed("stale", age_s=6 * DAY_S)
