@@ -43,8 +43,8 @@ def test_the_demo_corrects_one_answer_and_gives_up_on_another(tmp_path, monkeypa
     assert "corrected Items can be returned within 30 days of delivery." in screen
     assert "fallback I can only read from this database." in screen
     assert "swapped" in screen
-    *_, command, option, path = done.stdout.split()
-    assert (command, option) == ("up", "--config")
+    *words, path = done.stdout.split()
+    assert words[-4:] == ["up", "--port", "0", "--config"]
     assert "corrected" in run_remand("report", "--config", path).stdout
 
 

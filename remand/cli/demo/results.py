@@ -35,7 +35,8 @@ def keep_results(config: Config, settings: dict[str, Any]) -> str:
     path.write_bytes(msgspec.yaml.encode(own | {"data_dir": str(folder)}))
     with closing(AuditStore(load_config(path))) as store:
         store.add([*verdicts, *steps])
-    command = shlex.join([_program(), "up", "--config", str(path)])
+    # A free port, like the demo's own: the usual one may be taken, or be wanted for the tutorial.
+    command = shlex.join([_program(), "up", "--port", "0", "--config", str(path)])
     return f"To see these results in the console, open the address that this prints:\n\n  {command}"
 
 
