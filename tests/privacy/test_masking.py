@@ -32,6 +32,7 @@ from tests.support.judge_kinds import approve
 from tests.support.judge_server import JudgeServer
 from tests.support.pipeline import await_verdicts
 from tests.support.rules import random_key
+from tests.support.turns import turn
 
 TOKEN = random_key("ghp_", 36)
 KEY = random_key("q", 31)
@@ -54,6 +55,12 @@ def test_a_caught_token_is_masked_at_its_offsets_and_other_personal_data_stays()
     (issue,) = verdict.issues
     assert verdict.event.output == f"Use {'*' * 40} now." and (issue.start, issue.end) == (4, 44)
     assert verdict.event.query == f"I am {EMAIL}, card {'*' * 19}"
+
+
+def test_what_a_rule_caught_in_an_earlier_turn_is_masked():
+    record = turn("Who?", "Write to anna.weber@mailbox.org.", "Thanks.", "Goodbye.", turns="all")
+    verdict = review(record, rules=["builtin:pii"])
+    assert verdict.reason == "rule" and "anna.weber" not in text_of(verdict)
 
 
 @pytest.mark.parametrize("said", ["your stripe key is", "the stripe key is", "use this gh token:"])

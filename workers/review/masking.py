@@ -1,5 +1,7 @@
 """What a policy keeps out of an event's verdict, and from the services that the referee asks."""
 
+from collections.abc import Collection
+
 import msgspec
 
 from remand.rules.caught import caught_values
@@ -7,6 +9,7 @@ from remand.rules.redaction import MASK, Masker
 from remand.schemas.escalation import Escalation, LayaOpinion
 from remand.schemas.event import Event
 from remand.schemas.verdict import Verdict
+from remand.workers.review.document.document import Document
 from remand.workers.review.policies import ActivePolicy
 
 _MASKED = MASK.encode() * 6
@@ -31,7 +34,7 @@ def as_requested(event: Event, policy: ActivePolicy) -> Event:
         return event
     if _MASKED not in msgspec.json.encode((event.query, event.history, event.sources)):
         return event
-    caught = caught_values(policy.rules, event, policy.rules.ids)
+    caught = _caught_by(policy.rules.ids, event, policy)
     return Masker(event, personal=policy.settings.redact, caught=caught)(event)
 
 
@@ -44,4 +47,10 @@ def outside_masker(escalation: Escalation, policy: ActivePolicy) -> Masker:
 
 def _caught(ruled: Verdict | LayaOpinion, event: Event, policy: ActivePolicy) -> set[str]:
     triggered = {rule for own in (ruled, *ruled.candidates) for rule in own.triggered_rules}
-    return caught_values(policy.rules, event, triggered) if triggered else set()
+    return _caught_by(triggered, event, policy) if triggered else set()
+
+
+def _caught_by(rules: Collection[str], event: Event, policy: ActivePolicy) -> set[str]:
+    earlier = Document(event).earlier if event.turns == "all" else []
+    turns = (event, *(turn.event for _, turn in earlier))
+    return {value for turn in turns for value in caught_values(policy.rules, turn, rules)}
