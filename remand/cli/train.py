@@ -69,7 +69,7 @@ def _train_classifier(args: argparse.Namespace) -> int:
         list(read_labelled(args.file, EventReader(config.input, config.limits)))
     )
     _say(f"training on {len(training)} events, and holding out {len(held_out)}")
-    from remand.lab.training.tuning import fine_tune
+    from remand.lab.training.classifier import fine_tune
 
     recipe = Recipe(base=args.base, epochs=args.epochs, balance=args.balance, lora=args.lora)
     with tempfile.TemporaryDirectory() as folder:

@@ -50,11 +50,9 @@ def find_letters(
     return _read(connection, _newest(agents).where(_d.letter_id.in_(ids)))
 
 
-def count_waiting(
-    connection: Connection, agents: Collection[str] | None, since_s: float = 0.0
-) -> Counter[str]:
+def count_waiting(connection: Connection, agents: Collection[str] | None) -> Counter[str]:
     """The letters that have not been retried, by cause."""
-    rows = _newest(agents).with_only_columns(_d.cause, redrives.c.at).where(_d.at >= since_s)
+    rows = _newest(agents).with_only_columns(_d.cause, redrives.c.at)
     newest = rows.order_by(None).order_by(_d.at.desc()).limit(MAX_COUNTED).subquery()
     waiting = select(newest.c.cause, func.count()).where(newest.c.at.is_(None))
     return Counter(dict(connection.execute(waiting.group_by(newest.c.cause)).all()))

@@ -1,1 +1,1 @@
-"""Distilling labels into a small classifier that Laya runs."""
+"""Training Laya's encoder, or a small classifier, on labels."""

@@ -10,14 +10,11 @@ from msgspec.structs import replace
 from remand.lab.evaluation.scores import auroc
 from remand.lab.fit.examples import Example, Row, make_examples
 from remand.lab.training.pairs import Pair, make_pairs
+from remand.lab.training.recipe import is_held_out, require_labels
 from remand.schemas.config.laya import LayaSettings
 from remand.schemas.errors import RemandError
-from remand.schemas.identity import fraction
 from remand.workers.review.models.files import DELTA
 from remand.workers.review.scoring.loading import load_encoder, model_files
-
-_HELD_OUT = 0.2
-_LEAST_OF_A_CLASS = 5
 
 
 def tune_encoder(
@@ -53,20 +50,13 @@ def tune_encoder(
 
 
 def _split(examples: list[Example], tokens: int) -> tuple[list[Pair], list[Pair]]:
-    training, held_out = (
-        make_pairs(
-            [e for e in examples if (fraction("held out", e.group) < _HELD_OUT) == side], tokens
-        )
-        for side in (False, True)
+    training = make_pairs([e for e in examples if not is_held_out(e.group)], tokens)
+    held_out = make_pairs([e for e in examples if is_held_out(e.group)], tokens)
+    require_labels(
+        [pair.is_defective for pair in training],
+        [pair.is_defective for pair in held_out],
+        "claims. A FAIL of several sentences counts only with `label_spans`",
     )
-    for name, pairs in (("training", training), ("held-out", held_out)):
-        failing = sum(pair.is_defective for pair in pairs)
-        if min(failing, len(pairs) - failing) < _LEAST_OF_A_CLASS:
-            raise RemandError(
-                f"too few labels: the {name} groups have {failing} defective and "
-                f"{len(pairs) - failing} sound claims, and need {_LEAST_OF_A_CLASS} of each. A "
-                "FAIL of several sentences counts only with `label_spans`"
-            )
     return training, held_out
 
 

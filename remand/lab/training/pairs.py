@@ -37,13 +37,9 @@ def make_pairs(
             is_plain = features["aside"] > 0.9 or (
                 features["new_share"] < 0.2 and features["action"] < 0.3
             )
-            share = (
-                defective
-                if classes[0] in _DEFECTIVE
-                else sound
-                if sound == 1 or not is_plain
-                else sound / 3
-            )
+            share = sound / 3 if is_plain and sound != 1 else sound
+            if classes[0] in _DEFECTIVE:
+                share = defective
             if (
                 not features["foreign"]
                 and fraction("pair", f"{example.group} {claim.text}") < share

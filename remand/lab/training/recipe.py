@@ -39,16 +39,24 @@ def split_rows(labelled: Sequence[Labelled]) -> tuple[list[Row], list[Row]]:
     held_out: list[Row] = []
     for event, label, group, _ in labelled:
         if pairs := list(classifier_pairs(Document(event))):
-            side = held_out if fraction("held out", group) < _HELD_OUT else training
+            side = held_out if is_held_out(group) else training
             side.append(Row(pairs, label == "FAIL"))
-    for name, rows in (("training", training), ("held-out", held_out)):
-        failing = sum(row.fails for row in rows)
-        if min(failing, len(rows) - failing) < _LEAST_OF_A_CLASS:
-            raise RemandError(
-                f"too few labels: the {name} groups have {failing} FAIL and {len(rows) - failing} "
-                f"PASS events with text, and need {_LEAST_OF_A_CLASS} of each"
-            )
+    require_labels([r.fails for r in training], [r.fails for r in held_out], "events with text")
     return training, held_out
+
+
+def is_held_out(group: str) -> bool:
+    return fraction("held out", group) < _HELD_OUT
+
+
+def require_labels(training: list[bool], held_out: list[bool], unit: str) -> None:
+    """Raises RemandError unless each side has enough that fail and that pass."""
+    for name, fails in (("training", training), ("held-out", held_out)):
+        if min(sum(fails), fails.count(False)) < _LEAST_OF_A_CLASS:
+            raise RemandError(
+                f"too few labels: the {name} groups need {_LEAST_OF_A_CLASS} of each, and have "
+                f"{sum(fails)} FAIL and {fails.count(False)} PASS {unit}"
+            )
 
 
 def epoch_rows(rows: Sequence[Row], recipe: Recipe, epoch: int) -> list[Row]:

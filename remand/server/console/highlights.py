@@ -10,6 +10,7 @@ import msgspec
 from jsonpointer import JsonPointer, JsonPointerException, escape
 
 from remand.operations.text import pretty_text
+from remand.schemas.json_values import json_text
 from remand.schemas.verdict import EvidenceSpan, Verdict
 from remand.workers.store.transcript import Part
 
@@ -94,7 +95,7 @@ class Highlights:
         marks = self._marks.get(path, [])
         if isinstance(value, str):
             escaped = (
-                piece._replace(text=_quoted(piece.text)[1:-1]) for piece in cut(value, marks)
+                piece._replace(text=json_text(piece.text)[1:-1]) for piece in cut(value, marks)
             )
             yield from (Piece('"'), *escaped, Piece('"'))
         elif marks or not value or not isinstance(value, dict | list):
@@ -104,7 +105,7 @@ class Highlights:
             yield Piece("{" if named else "[")
             items = value.items() if isinstance(value, dict) else enumerate(value)
             for index, (key, item) in enumerate(items):
-                yield Piece("," * (index > 0) + margin + "  " + f"{_quoted(key)}: " * named)
+                yield Piece("," * (index > 0) + margin + "  " + f"{json_text(key)}: " * named)
                 yield from self._json(f"{path}/{escape(str(key))}", item, margin + "  ")
             yield Piece(margin + ("}" if named else "]"))
 
@@ -137,7 +138,3 @@ def place_of(verdict: Verdict, span: EvidenceSpan) -> str | None:
         if source.source_id == span.source_id and source.text[span.start : span.end] == span.text:
             return f"/sources/{index}/text"
     return None
-
-
-def _quoted(text: object) -> str:
-    return msgspec.json.encode(text).decode()

@@ -65,13 +65,13 @@ def count(cells: Iterable[Cell], verdict: str | None = None) -> int:
     return sum(cell.total for cell in cells if verdict in (None, cell.verdict))
 
 
-def read_traffic(connection: Connection, since_s: float, until_s: float = _NEVER_S) -> Traffic:
+def read_traffic(connection: Connection, since_s: float) -> Traffic:
     """The traffic from the start of the hour that holds `since_s`."""
     # Labelled verdicts outlive the counts that they would be weighed against.
     since_s = max(hour_of(since_s), connection.scalar(select(func.min(tallies.c.hour))) or 0)
     # Labels first: a verdict that arrives between the two reads then can't have one.
-    labelled = [each for each in read_labelled_cells(connection) if since_s <= each.at < until_s]
-    return Traffic(read_cells(connection, since_s, until_s), labelled)
+    labelled = [each for each in read_labelled_cells(connection) if since_s <= each.at]
+    return Traffic(read_cells(connection, since_s), labelled)
 
 
 def read_cells(connection: Connection, since_s: float, until_s: float = _NEVER_S) -> list[Cell]:

@@ -17,7 +17,7 @@ from safetensors.numpy import load_file
 from remand.schemas.errors import RemandError
 from remand.workers.review.models.graph import Array, Graph
 
-_PREFIXES = {
+FAMILIES = {
     "bert": "bert",
     "roberta": "roberta",
     "xlm-roberta": "roberta",
@@ -155,7 +155,7 @@ def convert(
 
     A model with no classifier gives its tokens' vectors. A `delta` is merged into the weights.
     """
-    family = _PREFIXES.get(config.get("model_type", ""))
+    family = FAMILIES.get(config.get("model_type", ""))
     is_v3 = (
         config.get("share_att_key")
         and not config.get("position_biased_input")

@@ -43,13 +43,9 @@ def buckets(text: str) -> list[int]:
 def _shape(number: str) -> str:
     """All that matters of a number is whether it is zero, or could be an HTTP status."""
     digits = number.rstrip(".,")
-    return (
-        "0"
-        if digits == "0"
-        else f"{digits[0]}xx"
-        if len(digits) == 3 and digits[0] in "245"
-        else "1"
-    )
+    if len(digits) == 3 and digits[0] in "245":
+        return f"{digits[0]}xx"
+    return "0" if digits == "0" else "1"
 
 
 @cache

@@ -37,10 +37,8 @@ class PairEncoder:
     would depend on the others, and on one thread it is no faster.
     """
 
-    def __init__(
-        self, files: ModelFiles, run: Run, max_tokens: int = 256, name: str | None = None
-    ) -> None:
-        self.name = name or files.name
+    def __init__(self, files: ModelFiles, run: Run, max_tokens: int = 256) -> None:
+        self.name = files.name
         self._run = run
         longest = files.config.get("max_position_embeddings", 512) - 2
         self._tokenize = PairTokenizer(files.tokenizer, min(max_tokens, longest))

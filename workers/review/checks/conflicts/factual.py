@@ -38,10 +38,10 @@ def _candidate_differences(document: Document) -> Iterator[tuple[Claim, Claim, D
     if len(document.answers) < 2:
         return
     asks_for_a_name = bool(_ASKS_FOR_A_NAME.search(document.query))
-    for claim, rivals in document.opponents():
+    for claim, others in document.opponents():
         subject = document.subject(claim)
         is_opener = claim is document.answers[claim.candidate][0]
-        for candidate in rivals:
+        for candidate in others:
             opener = document.answers[candidate][0]
             near = document.answer_indexes[candidate].covering(subject, _SAME_FACT / 2, limit=3)
             if is_opener and opener not in near:
@@ -104,7 +104,7 @@ def _settle(document: Document, claim: Claim, other_claim: Claim, values: Differ
         effect="notes" if ours else "opens",
         claim=claim,
         others=[other_claim],
-        description=f'Rivals disagree: "{first}" against "{second}".',
+        description=f'Candidates disagree: "{first}" against "{second}".',
     )
     if ours and theirs:
         finding.resolution = "The sources give both."

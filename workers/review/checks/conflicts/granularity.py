@@ -35,7 +35,7 @@ def find(document: Document) -> Iterator[Finding]:
                 effect="demotes",
                 claim=document.answers[vague][0],
                 others=[document.answers[precise][0]],
-                description="One rival says what another does, and more that the sources support.",
+                description="A candidate says what another does, and more that the sources back.",
                 resolution="The more informative answer wins.",
             )
 

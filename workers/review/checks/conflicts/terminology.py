@@ -28,7 +28,7 @@ def find(document: Document) -> Iterator[Finding]:
                     effect="demotes" if proper else "notes",
                     claim=claim,
                     others=proper or differing,
-                    description=f'"{min(names)}" and the rival term name the same thing.',
+                    description=f'"{min(names)}" and the other term name the same thing.',
                     resolution=f'The glossary prefers "{preferred}".',
                     suggestion=f'Say "{preferred}" for "{min(names)}".',
                 )

@@ -106,7 +106,7 @@ def _finding(pair: Pair, diff: "GraphDiff | None") -> Finding | None:
         effect="opens",
         claim=pair.claim,
         others=[pair.other],
-        description=f'Rivals swap who does what: "{first}" against "{second}".',
+        description=f'Candidates swap who does what: "{first}" against "{second}".',
     )
 
 

@@ -18,7 +18,7 @@ _MAX_COPIED_TERMS = 10
 
 
 class Pair(NamedTuple):
-    """A claim, and the passage or rival's claim that has nearly all its words."""
+    """A claim, and the passage or other candidate's claim that has nearly all its words."""
 
     claim: Claim
     other: Claim | Passage

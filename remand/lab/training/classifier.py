@@ -1,4 +1,4 @@
-"""Fine-tuning with torch. This is the only module that needs the `train` extra."""
+"""Fine-tuning a small classifier on labelled events. It needs torch and transformers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,12 +11,12 @@ import transformers
 
 from remand.lab.training.recipe import Recipe, Row, epoch_rows
 from remand.schemas.errors import RemandError
+from remand.workers.review.models.convert import FAMILIES
 from remand.workers.review.scoring.classifier import MAX_TOKENS
 from remand.workers.review.scoring.head import Matrix
 
 _BATCH = 16
 _FOCUS = 2
-_FAMILIES = ("bert", "roberta", "xlm-roberta", "deberta-v2")
 
 
 def fine_tune(
@@ -77,7 +77,7 @@ class _Tuner:
             )
         except (OSError, ValueError) as error:
             raise RemandError(f"can't load {recipe.base}: {str(error).splitlines()[0]}") from error
-        if model.config.model_type not in _FAMILIES:
+        if model.config.model_type not in FAMILIES:
             raise RemandError(f"{recipe.base} is not a BERT, RoBERTa or DeBERTa-v3 model")
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
         self.model: Any = model.float().to(self.device)
