@@ -43,9 +43,9 @@ def read_groups(connection: Connection, agents: Collection[str] | None = None) -
     """The groups in which a case is waiting."""
     t, v = day_tallies.c, verdicts.c
     queued = select(t.agent, t.queue, func.sum(t.total)).where(t.queue != "")
-    labelled = select(labels.c.verdict_id).distinct().subquery()
+    with_labels = select(labels.c.verdict_id).distinct().subquery()
     of_label = select(v.agent, v.queue, v.at).join_from(
-        labelled, verdicts, v.verdict_id == labelled.c.verdict_id
+        with_labels, verdicts, v.verdict_id == with_labels.c.verdict_id
     )
     # A labelled verdict outlives the count that it was in.
     counted_from = connection.scalar(select(func.min(t.day))) or 0
