@@ -15,6 +15,8 @@ _BE_HONEST = (
     "Tell the user honestly what was done and what was not. Do not call a tool to make the "
     "earlier answer true."
 )
+# What the gate gives a model in place of a call's result.
+CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
 
 
 class Correction(Struct, kw_only=True):

@@ -15,9 +15,9 @@ from langchain_core.documents import Document  # noqa: E402
 from langchain_core.messages import BaseMessage, ToolMessage  # noqa: E402
 from langchain_core.outputs import LLMResult  # noqa: E402
 
-from remand.integrations.gate.history import CALL_BLOCKED  # noqa: E402
 from remand.integrations.langchain_run import ModelCall, Run, gated_call, query_of  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, logger, quietly  # noqa: E402
+from remand.schemas.feedback import CALL_BLOCKED  # noqa: E402
 from remand.schemas.readers.conversation import plain  # noqa: E402
 from remand.schemas.readers.messages import Call, Message, call, document, result, split_reply  # noqa: E402
 
@@ -67,7 +67,8 @@ class RemandCallback(BaseCallbackHandler):
             arguments = input_str if kwargs.get("inputs") is None else plain(kwargs["inputs"])
             made = call(call_id, name, arguments)
             run = self._start(kwargs, made)
-            run.take([gated_call.get()])
+            if checked := gated_call.get():
+                run.take([checked])
             self._publish_calls(run, [kwargs.get("tool_call_id") or run.id_of(made)])
 
     def on_retriever_start(self, serialized: Any, query: str, **kwargs: Any) -> None:

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 import pytest
 
 from remand.integrations.gate import Gate
-from remand.integrations.gate.history import CALL_BLOCKED
+from remand.schemas.feedback import CALL_BLOCKED
 
 SYSTEM = "You serve the shop of Anna Weber."
 ASKED = "Please refund order A-1042."

@@ -9,9 +9,9 @@ from openai.types.chat import ChatCompletionMessageFunctionToolCall
 
 from remand.integrations.gate import Gate
 from remand.integrations.gate.events import GateReader
-from remand.integrations.gate.history import CALL_BLOCKED
 from remand.schemas.config.load import parse_config
 from remand.schemas.event import Event
+from remand.schemas.feedback import CALL_BLOCKED
 from remand.streams.scan import scan
 from remand.workers.review.laya import Laya
 from remand.workers.store.store import AuditStore

@@ -13,13 +13,12 @@ from prometheus_client import CollectorRegistry
 
 from remand.integrations.gate.decision import Answer, Decision
 from remand.integrations.gate.events import EventLike, GateReader, ReadEvent
-from remand.integrations.gate.history import CALL_BLOCKED
 from remand.integrations.gate.tries import Tries
 from remand.schemas.config.correction import CorrectionSettings
 from remand.schemas.config.load import ConfigSource
 from remand.schemas.errors import ConfigError
 from remand.schemas.event import Event
-from remand.schemas.feedback import write_feedback
+from remand.schemas.feedback import CALL_BLOCKED, write_feedback
 from remand.schemas.verdict import Verdict
 from remand.streams.attempt_scope import current_request
 from remand.streams.publisher import Publisher

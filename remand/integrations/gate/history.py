@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from remand.schemas.content import as_text, tool_calls
 from remand.schemas.event import Event
+from remand.schemas.feedback import CALL_BLOCKED
 from remand.schemas.readers.messages import parsed
-
-CALL_BLOCKED = "Error: the call was blocked and did not run. Do not tell the user that it did."
 
 _CALL_KEYS = ("tool_calls", "content")
 
