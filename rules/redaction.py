@@ -148,7 +148,7 @@ def _collect(value: Any, texts: list[str]) -> None:
             else:
                 texts.append(str(key))
                 _collect(item, texts)
-    elif isinstance(value, list | tuple):
+    elif isinstance(value, (list, tuple)):
         for item in value:
             _collect(item, texts)
     elif isinstance(value, Struct):

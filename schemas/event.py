@@ -66,8 +66,10 @@ class Event(Struct, kw_only=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         given: Any = [self.sources] if isinstance(self.sources, str) else self.sources
-        if given and any(isinstance(source, str) for source in given):
-            self.sources = [Source(s) if isinstance(s, str) else s for s in given]
+        for source in given or ():
+            if isinstance(source, str):
+                self.sources = [Source(s) if isinstance(s, str) else s for s in given]
+                return
 
 
 _DEFAULTS = asdict(Event())

@@ -9,30 +9,47 @@ from remand.schemas.event import Event
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
 
+class _Content(msgspec.Struct, omit_defaults=True, gc=False):
+    """What is hashed. A field that is None is left out, but for `output`."""
+
+    output: object
+    stage: object = None
+    query: object = None
+    sources: object = None
+    tool_calls: object = None
+    tools: object = None
+    candidates: object = None
+    model: object = None
+    history: object = None
+    metadata: object = None
+    turns: object = None
+    timestamp: object = None
+
+
 def content_hash(event: Event) -> str:
     """SHA-256 over every field that a check or a judge reads. Empty fields are left out."""
-    sources, is_dated = [], False
+    content = _Content(
+        output=event.output,
+        stage=event.stage,
+        query=event.query or None,
+        tool_calls=event.tool_calls or None,
+        tools=event.tools or None,
+        model=event.model or None,
+        history=event.history or None,
+        metadata=event.metadata or None,
+        turns=event.turns if event.turns == "all" else None,
+    )
+    sources = []
     for s in event.sources:
-        fields = [s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score]
-        sources.append([*fields, True] if s.is_error else fields)
-        is_dated = is_dated or bool(s.timestamp)
-    content = {
-        "stage": event.stage,
-        "query": event.query,
-        "sources": sources,
-        "tool_calls": event.tool_calls,
-        "tools": event.tools,
-        "candidates": [[c.model, c.output, c.tool_calls] for c in event.candidates],
-        "model": event.model,
-        "history": event.history,
-        "metadata": event.metadata,
-        "turns": event.turns if event.turns == "all" else None,
-        # The event's time is read only to choose among dated sources.
-        "timestamp": event.timestamp if is_dated else None,
-    }
-    present = {name: value for name, value in content.items() if value}
-    present["output"] = event.output
-    return sha256(_canonical(present)).hexdigest()
+        fields = (s.source_id, s.chunk_id, s.text, s.timestamp, s.retrieval_score)
+        sources.append((*fields, True) if s.is_error else fields)
+        if s.timestamp:
+            # The event's time is read only to choose among dated sources.
+            content.timestamp = event.timestamp or None
+    content.sources = sources or None
+    if event.candidates:
+        content.candidates = [(c.model, c.output, c.tool_calls) for c in event.candidates]
+    return sha256(_canonical(content)).hexdigest()
 
 
 def verdict_id(agent: str, event_id: str, content_hash: str) -> str:

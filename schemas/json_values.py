@@ -10,18 +10,19 @@ import msgspec
 _SURROGATE_ESCAPE = re.compile(
     r"\\\\|\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(\\ud[89a-f][0-9a-f]{2})", re.IGNORECASE
 )
+_HOLDERS = frozenset((dict, list))
 
 
 def nesting(value: Any) -> int:
     """How many lists and objects lie within one another at the deepest point."""
     depth = 0
-    level = [value] if type(value) in (dict, list) else []
+    level = [value] if type(value) in _HOLDERS else []
     while level:
         depth += 1
         holders, level = level, []
         for holder in holders:
             for item in holder.values() if type(holder) is dict else holder:
-                if type(item) is dict or type(item) is list:
+                if type(item) in _HOLDERS:
                     level.append(item)
     return depth
 

@@ -13,8 +13,8 @@ from remand.streams.handler import Record, Stage
 from remand.streams.partition import Partition
 
 # These bound how long the loop goes without a look at its clock, and how far it overfills.
-_MAX_RECORDS = 32
-_MAX_BYTES = 2 * SMALL_BYTES
+_MAX_RECORDS = 64
+_MAX_BYTES = 4 * SMALL_BYTES
 
 
 def next_batch(partition: Partition, room: int) -> list[Record]:
@@ -36,11 +36,12 @@ def next_batch(partition: Partition, room: int) -> list[Record]:
 def run_stages(stages: Sequence[Stage], batch: list[Record]) -> list[Any]:
     """For each record, what the last stage returned, or what any stage raised."""
     results: list[Any] = list(batch)
+    sound = list(range(len(batch)))
     for stage in stages:
-        for number, result in enumerate(results):
-            if not isinstance(result, Exception):
-                try:
-                    results[number] = stage(result)
-                except Exception as error:
-                    results[number] = error
+        for number in sound.copy():
+            try:
+                results[number] = stage(results[number])
+            except Exception as error:
+                results[number] = error
+                sound.remove(number)
     return results

@@ -69,12 +69,14 @@ class Results:
             part = self._open.parts[key] = Part(progress)
         return part
 
-    def add(self, part: Part, outputs: Outputs, record_bytes: int, output_bytes: int) -> None:
+    def add(
+        self, part: Part, records: int, outputs: Outputs, record_bytes: int, output_bytes: int
+    ) -> None:
         part.outputs += outputs
-        part.records += 1
+        part.records += records
         part.size += record_bytes + output_bytes
         self._open.output_bytes += output_bytes
-        self.records += 1
+        self.records += records
         self.size += record_bytes + output_bytes
 
     def add_extra(self, outputs: Outputs) -> None:

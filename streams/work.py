@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 
 import msgspec
@@ -38,6 +38,7 @@ _RETRY_S = (0.1, 0.25, 0.5, 1.0, 2.0)
 
 _UNFINISHED = (Future, Unavailable)
 
+_Finished = tuple[Record, Outputs | BaseException]
 _Result = Outputs | Future[Outputs] | BaseException
 
 
@@ -225,9 +226,9 @@ class Work:
             if record.offset >= limit:
                 self.held_back = True
                 return True
+            self.results.cut()
             if limit < math.inf or not self._start_batch(partition, progress):
                 queue.popleft()
-                self.results.cut()
                 if progress.position < partition.start:
                     self._skip_deleted(key, progress, min(partition.start, record.offset))
                 if progress.admit(record.offset):
@@ -240,11 +241,13 @@ class Work:
         """False if the first queued record must be started by itself."""
         stages = self._handler.stages
         batch = next_batch(partition, self._max_waiters - self._small_waiters) if stages else []
-        for record, result in zip(batch, run_stages(stages, batch), strict=True):
-            partition.queue.popleft()
-            self.results.cut()
-            progress.admit(record.offset)
-            self._take_small(partition, progress, record, result)
+        if batch:
+            results = run_stages(stages, batch)
+            for _ in batch:
+                partition.queue.popleft()
+            # That also admits the offsets before it.
+            progress.admit(batch[-1].offset)
+            self._take_small(partition, progress, zip(batch, results, strict=True))
         return bool(batch)
 
     def _start(
@@ -253,7 +256,7 @@ class Work:
         is_deferrable = self._handler.defers_large_records and not self.suspects.searching
         if self.suspects.is_to_blame(key, record.offset):
             detail = "two workers in a row died while this was the only record at work"
-            self._finish(progress, record, BadRecord(KILLED_WORKER, detail))
+            self._finish(progress, [(record, BadRecord(KILLED_WORKER, detail))])
         elif is_deferrable and (size := size_class(len(record.value or b""))):
             waiter = self._wait(partition, progress, record, size)
             if self._large.admit(waiter, self._handler.sender):
@@ -261,17 +264,22 @@ class Work:
             else:
                 partition.deferred += 1
         else:
-            self._take_small(partition, progress, record, self._handle(record))
+            self._take_small(partition, progress, [(record, self._handle(record))])
 
     def _take_small(
-        self, partition: Partition, progress: Progress, record: Record, result: _Result
+        self, partition: Partition, progress: Progress, begun: Iterable[tuple[Record, _Result]]
     ) -> None:
-        if not isinstance(result, _UNFINISHED):
-            return self._finish(progress, record, result)
-        waiter = self._wait(partition, progress, record, 0)
-        self._small_waiters += 1
-        self._small_bytes += waiter.memory_bytes
-        self._settle(waiter, result)
+        finished: list[_Finished] = []
+        for record, result in begun:
+            if isinstance(result, _UNFINISHED):
+                waiter = self._wait(partition, progress, record, 0)
+                self._small_waiters += 1
+                self._small_bytes += waiter.memory_bytes
+                self._settle(waiter, result)
+            else:
+                finished.append((record, result))
+        if finished:
+            self._finish(progress, finished)
 
     def _wait(self, partition: Partition, progress: Progress, record: Record, size: int) -> Waiter:
         waiter = Waiter(record, self._clock(), self._handler.memory_bytes(record), size)
@@ -323,7 +331,7 @@ class Work:
             self._end_wait(partition, waiter)
             now_s = self._clock()
             linger_s = min(_LINGER_SHARE * (now_s - waiter.begun_s), _MAX_LINGER_S)
-            self._finish(partition.progress, waiter.record, result, due_s=now_s + linger_s)
+            self._finish(partition.progress, [(waiter.record, result)], due_s=now_s + linger_s)
 
     def _retry(self, until_s: float) -> None:
         for waiter in list(self._retries):
@@ -333,20 +341,25 @@ class Work:
                 self._retries[waiter] = self._retries.pop(waiter)
                 self._settle(waiter, self._handle(waiter.record))
 
-    def _finish(
-        self, progress: Progress, record: Record, result: Outputs | BaseException, due_s: float = 0
-    ) -> None:
-        part, size = self.results.touch((record.topic, record.partition), progress), 0
-        if not isinstance(result, BaseException):
-            try:
-                size = measure(result, self._output_bytes)
-            except Exception as error:
-                result = error
-        if isinstance(result, BaseException):
-            part.causes[cause_of(result)] += 1
-            result = self._dead_letters.outputs(record, result)
-            size = measure(result, self._output_bytes)
-        self.results.add(part, result, len(record.value or b""), size)
+    def _finish(self, progress: Progress, finished: Sequence[_Finished], due_s: float = 0) -> None:
+        """The records are of one partition."""
+        first = finished[0][0]
+        part = self.results.touch((first.topic, first.partition), progress)
+        outputs: list[Output] = []
+        record_bytes = output_bytes = 0
+        for record, result in finished:
+            if not isinstance(result, BaseException):
+                try:
+                    output_bytes += measure(result, self._output_bytes)
+                except Exception as error:
+                    result = error
+            if isinstance(result, BaseException):
+                part.causes[cause_of(result)] += 1
+                result = self._dead_letters.outputs(record, result)
+                output_bytes += measure(result, self._output_bytes)
+            outputs += result
+            record_bytes += len(record.value or b"")
+        self.results.add(part, len(finished), outputs, record_bytes, output_bytes)
         self._due_s = min(self._due_s, due_s)
 
     def _end_wait(self, partition: Partition, waiter: Waiter) -> None:

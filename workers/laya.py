@@ -53,7 +53,7 @@ class LayaHandler(Handler):
         self._housekeeping_s = 0.0
         registry.register(self._patterns)
         self._attempts_topic = config.topics.attempts
-        self.stages = (self._read, self._open, self._apply_rules, self._route, self._answer)
+        self.stages = (self._read, self._open, laya.apply_rules, laya.route, self._answer)
 
     def handle(self, record: Record) -> Outputs | Future[Outputs]:
         size = len(record.value or b"")
@@ -61,7 +61,7 @@ class LayaHandler(Handler):
             return self._answer(self._admit(record))
         sender = sender_of(record)
         job = Job(sender.agent, size, record.topic == self._attempts_topic or sender.attempt > 0)
-        return self._scheduler.submit(job, lambda: self._outputs(self._admit(record)[1]))
+        return self._scheduler.submit(job, lambda: self._outputs(self._admit(record)))
 
     def memory_bytes(self, record: Record) -> int:
         """A large event waits undecoded."""
@@ -87,31 +87,26 @@ class LayaHandler(Handler):
     def stopping(self) -> None:
         self._scheduler.close()
 
-    def _admit(self, record: Record) -> tuple[Record, _Step]:
-        return self._route(self._apply_rules(self._open(self._read(record))))
+    def _admit(self, record: Record) -> _Step:
+        return self._laya.route(self._laya.apply_rules(self._open(self._read(record))))
 
     def _read(self, record: Record) -> tuple[Record, Event, Origin]:
         origin = record.origin
         return record, read_event(self._reader, record, origin), origin
 
-    def _open(self, read: tuple[Record, Event, Origin]) -> tuple[Record, Pending]:
+    def _open(self, read: tuple[Record, Event, Origin]) -> Pending:
         record, event, origin = read
         self._patterns.count(event.agent)
         published_s = record.timestamp_ms / 1000 if record.timestamp_ms > 0 else time.time()
-        return record, self._laya.open(event, origin, published_s)
+        case = self._laya.open(event, origin, published_s)
+        case.size_bytes = len(record.value or b"")
+        case.is_urgent = record.topic == self._attempts_topic or event.attempt > 0
+        return case
 
-    def _apply_rules(self, opened: tuple[Record, Pending]) -> tuple[Record, Pending]:
-        return opened[0], self._laya.apply_rules(opened[1])
-
-    def _route(self, ruled: tuple[Record, Pending]) -> tuple[Record, _Step]:
-        return ruled[0], self._laya.route(ruled[1])
-
-    def _answer(self, routed: tuple[Record, _Step]) -> Outputs | Future[Outputs]:
-        record, step = routed
+    def _answer(self, step: _Step) -> Outputs | Future[Outputs]:
         if not isinstance(step, Pending):
-            return self._outputs(step)
-        is_attempt = record.topic == self._attempts_topic or step.event.attempt > 0
-        job = Job(step.event.agent, len(record.value or b""), is_attempt)
+            return [outcome_output(self._config, step, is_fresh=True)]
+        job = Job(step.event.agent, step.size_bytes, step.is_urgent)
         return self._scheduler.submit(job, lambda: self._outputs(step))
 
     def _outputs(self, step: _Step) -> Outputs:

@@ -75,7 +75,7 @@ class Repetition(Check):
             if len(view.text) < self.min_chars:
                 continue
             loop = find_loop(view.text, self.min_repeats, self.min_chars)
-            if not loop and f"\n{self.min_repeats}" in view.text:
+            if not loop and "\n" in view.text and f"\n{self.min_repeats}" in view.text:
                 view = view.rewrite(_LIST_NUMBER, "")
                 loop = find_loop(view.text, self.min_repeats, self.min_chars)
             if loop:

@@ -25,7 +25,10 @@ _IBAN_START = re.compile(
 _IBAN_GROUPS = re.compile(r"[A-Z]{2}\d\d(?:[ -][A-Z0-9]{4}\b){3,7}(?:[ -]\d{1,3}\b)?")
 _IBAN_ONLY = re.compile(r"[A-Z0-9]+|\w{4}(?:[ -]\w{4})+(?:[ -]\w{1,3})?")
 _SOME_DIGITS = re.compile(r"\d\d")
-_CARD_DIGITS = re.compile(r"\d\d\d\d(?:[^\w,.:/]?\d){8}")
+_SEPARATOR = r"[^\w,.:/]"
+_CARD_DIGITS = re.compile(rf"\d\d\d\d(?:{_SEPARATOR}?\d){{8}}")
+_SEPARATORS = bytes(n for n in range(128) if re.match(_SEPARATOR, chr(n)))
+_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 # Digits with the marks that are written within one number.
 _NUMBER = re.compile(r"(?<![0-9+])(?:\(?\+|\()?\d++(?:(?:[ .-]|[ -]?\(|\)[ -]?)\d++)*+[Xx]?")
 # A word may touch a number. Letters among other digits, or in hex, make it part of an id.
@@ -94,7 +97,7 @@ def find_pii(
             if start >= len(lead):
                 yield kind, start - len(lead), end - len(lead)
         return
-    if set(kinds) == {"card"} and not _CARD_DIGITS.search(text):
+    if set(kinds) == {"card"} and not _has_card_digits(text):
         return
     text = narrow(text)
     if "email" in kinds and "@" in text:
@@ -113,6 +116,13 @@ def find_pii(
         if valid and "iban" in kinds:
             yield "iban", start, end
         position = max(position, end)
+
+
+def _has_card_digits(text: str) -> bool:
+    """Every masked verdict is searched. In ASCII, a look at the bytes is ten times as quick."""
+    if text.isascii() and b"0" * 12 not in text.encode().translate(_AS_ZEROS, _SEPARATORS):
+        return False
+    return _CARD_DIGITS.search(text) is not None
 
 
 def _ibans(text: str) -> Iterator[tuple[int, int, bool]]:

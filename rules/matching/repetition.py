@@ -1,6 +1,7 @@
 """A model stuck in a loop: the same stretch of text, again and again, back to back."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 MAX_PERIOD = 2000
@@ -24,17 +25,15 @@ def find_loop(text: str, min_repeats: int, min_chars: int) -> Loop | None:
     Probes are spaced so that one lands in any such stretch, with two repeats still ahead. A probe
     looks for its own next occurrence nearby, which in ordinary text fails at once.
     """
-    stride = min_chars * (min_repeats - 2) // min_repeats
-    anchor_chars = max(1, min(_ANCHOR_CHARS, min_chars // min_repeats))
-    window = min(MAX_PERIOD, len(text) // min_repeats) + anchor_chars
+    stride, anchor_chars = _probe_sizes(min_repeats, min_chars)
+    period = len(text) // min_repeats
+    window = (period if period < MAX_PERIOD else MAX_PERIOD) + anchor_chars
     position, last = stride - 1, len(text) - anchor_chars
     while position < last:
         anchor, reach = text[position : position + anchor_chars], position + window
-        again = position
-        for _ in range(_TRIES):
-            again = text.find(anchor, again + 1, reach)
-            if again < 0:
-                break
+        again, tries = position, _TRIES
+        while tries and (again := text.find(anchor, again + 1, reach)) >= 0:
+            tries -= 1
             if text.startswith(text[position:again], again):
                 loop = _extend(text, position, again - position)
                 length = loop.end - loop.start
@@ -48,6 +47,13 @@ def find_loop(text: str, min_repeats: int, min_chars: int) -> Loop | None:
                     break
         position += stride
     return None
+
+
+@cache
+def _probe_sizes(min_repeats: int, min_chars: int) -> tuple[int, int]:
+    """How far apart the probes are, and how long each is."""
+    stride = min_chars * (min_repeats - 2) // min_repeats
+    return stride, max(1, min(_ANCHOR_CHARS, min_chars // min_repeats))
 
 
 def _extend(text: str, position: int, period: int) -> Loop:

@@ -78,23 +78,17 @@ class EventReader:
             raise BadRecord("null_value", "the record's value is null")
         if type(fields) is not dict:
             raise BadRecord("not_an_object", "an event must be a JSON object")
-        if isinstance(record, Event):
+        if data is not record and isinstance(record, Event):
             # An object can't tell a missing output from None, and whoever built it meant one.
             fields.setdefault("output", None)
-        else:
-            fields = self.mapped(fields)
+        elif self._map:
+            fields = self._map.apply(fields)
         if attributes:
             cloudevents.fill_from(attributes, fields)
         event = self._convert(fields)
         self._check(event)
-        names = [n for n in event.partial if n.split(".")[0] in fields and n not in self._warned]
-        if names and len(self._warned) < _MAX_WARNINGS:
-            self._warned.add(names[0])
-            log.warning(
-                "an event's `%s` may hold its sources, and was not understood: rename the field "
-                "to `sources`, or map it under `input.fields`",
-                names[0],
-            )
+        if event.partial:
+            self._warn_of_unread(event, fields)
         self._check_pointers(event, len(data))
         self._respell_dates(event)
         event.id = event.id or default_id
@@ -165,9 +159,19 @@ class EventReader:
                     message = f"`{name}` is over {MAX_NAME_CHARS} characters"
                     raise BadRecord("invalid_field", message)
 
+    def _warn_of_unread(self, event: Event, fields: dict[str, Any]) -> None:
+        names = [n for n in event.partial if n.split(".")[0] in fields and n not in self._warned]
+        if names and len(self._warned) < _MAX_WARNINGS:
+            self._warned.add(names[0])
+            log.warning(
+                "an event's `%s` may hold its sources, and was not understood: rename the field "
+                "to `sources`, or map it under `input.fields`",
+                names[0],
+            )
+
     def _check_pointers(self, event: Event, size_bytes: int) -> None:
         allowed = _POINTER_CHARS_PER_BYTE * self._limits.event_bytes
-        if size_bytes**2 <= allowed:
+        if size_bytes * size_bytes <= allowed:
             return
         candidates = [[candidate.output, candidate.tool_calls] for candidate in event.candidates]
         if (chars := pointer_chars([event.output, event.tool_calls, candidates])) > allowed:

@@ -49,15 +49,16 @@ _PLAIN_FIELDS = frozenset(Event.__struct_fields__) - {"candidates"}
 
 def is_foreign(record: Fields) -> bool:
     """Whether the record would fit the Event type and still lose part of its meaning."""
-    return (
-        any(
+    for name in record:
+        if name not in _PLAIN_FIELDS and (
             name in _FOREIGN_KEYS or type(record[name]) in (dict, list) or may_hold_sources(name)
-            for name in record.keys() - _PLAIN_FIELDS
-        )
-        or type(record.get("output", {})) in (dict, list)
+        ):
+            return True
+    return (
+        type(record.get("output", {})) in (dict, list)
         or ("metadata" in record and bool(unread_fields(record, ())))
         or ("tool_calls" in record and bool(inline_results(record["tool_calls"])))
-        or read_history(record.get("history")) is not None
+        or ("history" in record and read_history(record["history"]) is not None)
         or ("tools" in record and read_tools(record["tools"]) != record["tools"])
     )
 

@@ -182,6 +182,20 @@ def test_small_records_pass_each_stage_together_and_a_fault_stops_only_its_own()
     assert [letter.origin.offset for letter in model.letters] == [1]
 
 
+def test_a_batch_commits_past_its_finished_records_and_holds_its_open_ones():
+    model = Model(100, staged=True)
+    for value in (b"quick", b"slow", b"bad", b"flaky", b"quick", b"slow"):
+        model.append(KEYS[0], value)
+    model.read(KEYS[0], 6)
+    assert model.work.results.records == 3
+    model.commit()
+    committed = progress.Progress(*model.commits[KEYS[0]])
+    assert [offset for offset in range(6) if committed.is_finished(offset)] == [0, 2, 4]
+    model.restart()
+    model.run_out(10)
+    assert Counter(model.outcomes) == Counter(model.inputs)
+
+
 def test_futures_that_finish_as_one_are_never_split_between_transactions():
     model = Model(10)
     for _ in range(6):

@@ -29,7 +29,10 @@ _RULES_ONLY_CONFIDENCE = confidence("PASS", None, backed=False)
 
 
 class Pending(Struct, gc=False):
-    """An event that is part of the way through the cascade. The rules see it `as_sent`."""
+    """An event that is part of the way through the cascade. The rules see it `as_sent`.
+
+    A worker sets `size_bytes` and `is_urgent`, which place the case in the queue for the model.
+    """
 
     event: Event
     as_sent: Event
@@ -40,6 +43,8 @@ class Pending(Struct, gc=False):
     ends_at_rules: bool = False
     send_to_model: bool = False
     assessment: Assessment | None = None
+    size_bytes: int = 0
+    is_urgent: bool = False
 
 
 class Laya:
@@ -174,9 +179,11 @@ class Laya:
 
     def _draw(self, case: Pending) -> Sampling:
         """By hash and blind to risk, so samples are repeatable and nest across rates."""
-        rate = self._sampling_rate(case.verdict.agent, case.policy.settings.sampling)
-        rate = max(rate, case.policy.settings.referee.criteria_rate(case.event))
-        drawn = fraction("sampling", case.verdict.verdict_id) < rate
+        verdict, settings = case.verdict, case.policy.settings
+        rate = self._sampling_rate(verdict.agent, settings.sampling)
+        if settings.referee.rubrics:
+            rate = max(rate, settings.referee.criteria_rate(case.event))
+        drawn = fraction("sampling", verdict.verdict_id) < rate
         return Sampling(rate, status="pending" if drawn else "not_sampled")
 
     def _escalate_candidates(self, case: Pending) -> Escalation:

@@ -16,7 +16,7 @@ def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> V
     """A verdict that is not decided yet."""
     event_id = event.id or ""
     content_hash = identity.content_hash(event)
-    return Verdict(
+    verdict = Verdict(
         verdict_id=identity.verdict_id(event.agent, event_id, content_hash),
         event_id=event_id,
         agent=event.agent,
@@ -25,18 +25,17 @@ def open_verdict(event: Event, policy: ActivePolicy, origin: Origin | None) -> V
         reason="unreviewed",
         tier="rules",
         shadow=policy.settings.shadow,
-        unreviewed=unreviewed_parts(event),
         policy_name=policy.name,
         policy_version=policy.version,
-        agent_model=event.model,
-        origin=origin,
-        trace_id=event.trace_id,
-        conversation_id=event.conversation_id,
-        root_id=event.root_id,
-        parent_id=event.parent_id,
-        attempt=event.attempt,
-        metadata_hashes=metadata_hashes(event.metadata) if event.metadata else [],
     )
+    # With more than 15 keywords, Python would build a dict for the call, at thrice the cost.
+    verdict.origin, verdict.agent_model = origin, event.model
+    verdict.trace_id, verdict.conversation_id = event.trace_id, event.conversation_id
+    verdict.root_id, verdict.parent_id = event.root_id, event.parent_id
+    verdict.attempt, verdict.unreviewed = event.attempt, unreviewed_parts(event)
+    if event.metadata:
+        verdict.metadata_hashes = metadata_hashes(event.metadata)
+    return verdict
 
 
 def close_verdict(
@@ -45,7 +44,7 @@ def close_verdict(
     """Stamp the time, attach the event unless this is a plain PASS, and mask the whole."""
     now = time.time()
     verdict.timestamp = format_time(now)
-    verdict.latency_ms = round(max(0.0, now - received_s) * 1000, 1)
+    verdict.latency_ms = round((now - received_s) * 10_000) / 10 if now > received_s else 0.0
     sampled = verdict.sampling is not None and verdict.sampling.status != "not_sampled"
     correction = event.parent_id is not None or event.attempt > 0
     # In shadow mode a judge's passes keep their event: they are the labels for a cold start.

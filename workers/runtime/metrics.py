@@ -57,7 +57,15 @@ class VerdictMetrics:
         self.count([output.outcome for output in outputs if isinstance(output, OutcomeOutput)])
 
     def count(self, outcomes: Sequence[Verdict | Escalation | PlainPass]) -> None:
-        verdicts = [outcome for outcome in outcomes if not isinstance(outcome, Escalation)]
+        verdicts: list[Verdict | PlainPass] = []
+        for each in outcomes:
+            if isinstance(each, PlainPass):
+                verdicts.append(each)
+            elif isinstance(each, Verdict):
+                verdicts.append(each)
+                self._count_details(each)
+            else:
+                self._count_escalation(each)
         # Tallied first, since finding a labelled child costs more than the counting.
         kinds = Tally(map(_kind, verdicts))
         for (agent, outcome, reason, tier), total in kinds.items():
@@ -68,12 +76,13 @@ class VerdictMetrics:
             self._latency.observe(tier, [verdict.latency_ms / 1000 for verdict in own])
         is_debugging = log.isEnabledFor(logging.DEBUG)
         for verdict in verdicts:
-            if isinstance(verdict, Verdict):
-                self._count_details(verdict)
             if verdict.verdict == "INCONCLUSIVE" or is_debugging:
                 level = logging.WARNING if verdict.verdict == "INCONCLUSIVE" else logging.DEBUG
                 ids = {"verdict_id": verdict.verdict_id, "trace_id": verdict.trace_id}
                 log.log(level, "%s: %s", verdict.verdict, verdict.reason, extra=ids)
+
+    def _count_escalation(self, escalation: Escalation) -> None:
+        """Only Laya escalates."""
 
     def _count_details(self, verdict: Verdict) -> None:
         for conflict in verdict.conflicts:
@@ -118,18 +127,17 @@ class LayaMetrics(VerdictMetrics):
             self._hits.labels(rule_id)
             self._crashes.labels(rule_id)
 
-    def count(self, outcomes: Sequence[Verdict | Escalation | PlainPass]) -> None:
-        super().count(outcomes)
-        for outcome in outcomes:
-            if isinstance(outcome, Escalation):
-                agent = self._agent(outcome.event.agent)
-                self._actions.labels(agent, "escalate").inc()
-                self._escalations.labels(agent, outcome.laya.reason).inc()
-                self._count_rules(outcome.laya)
-                for candidate in outcome.laya.candidates:
-                    self._count_rules(candidate)
-            elif isinstance(outcome, Verdict):
-                self._count_rules(outcome)
+    def _count_escalation(self, escalation: Escalation) -> None:
+        agent = self._agent(escalation.event.agent)
+        self._actions.labels(agent, "escalate").inc()
+        self._escalations.labels(agent, escalation.laya.reason).inc()
+        self._count_rules(escalation.laya)
+        for candidate in escalation.laya.candidates:
+            self._count_rules(candidate)
+
+    def _count_details(self, verdict: Verdict) -> None:
+        super()._count_details(verdict)
+        self._count_rules(verdict)
 
     def _count_kind(self, agent: str, outcome: str, reason: str, tier: str, total: int) -> None:
         super()._count_kind(agent, outcome, reason, tier, total)

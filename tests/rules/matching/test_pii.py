@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from remand.rules.engine import load_rules
+from remand.rules.matching import pii
 from remand.rules.redaction import redact
 from remand.schemas.escalation import ScoredClaim
 from remand.schemas.event import Event, Source
@@ -153,3 +154,8 @@ def test_quotes_still_equal_the_text_at_their_offsets():
 def test_redaction_keeps_lengths_and_only_masks(pieces):
     text = "".join(pieces)
     assert all(new in (old, "*") for old, new in zip(text, redact(text), strict=True))
+
+
+@given(st.lists(st.sampled_from(["1234", "56", "7", *" -.,_\n*x"]), max_size=16).map("".join))
+def test_the_quick_look_for_a_cards_digits_misses_none(text):
+    assert pii._has_card_digits(text) == bool(pii._CARD_DIGITS.search(text))

@@ -34,10 +34,13 @@ class Checks:
             DisputedFactCheck(self.truth),
         ]
         self.after_judges: list[Check] = [PassCheck(self.truth)]
+        self._triggers = [check.applies for check in (*self.before_judges, *self.after_judges)]
 
     def any_applies(self, document: Document, scored: bool) -> bool:
-        checks = (*self.before_judges, *self.after_judges)
-        return any(check.applies(document, scored) for check in checks)
+        for applies in self._triggers:  # noqa: SIM110 - a generator would double the cost
+            if applies(document, scored):
+                return True
+        return False
 
     async def aclose(self) -> None:
         self.cpu.close()

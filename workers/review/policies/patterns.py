@@ -1,7 +1,6 @@
 """Notice an agent pattern that no traffic matches: a misspelt one silently protects nothing."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
@@ -22,12 +21,14 @@ class PatternWatch(Collector):
 
     def __init__(self, policies: Policies) -> None:
         self._policies = policies
-        self._events: Counter[str] = Counter()
+        self._events: dict[str, int] = {}
         self._warned: set[str] = set()
 
     def count(self, agent: str) -> None:
-        if len(self._events) < _MAX_AGENTS or agent in self._events:
+        if agent in self._events:
             self._events[agent] += 1
+        elif len(self._events) < _MAX_AGENTS:
+            self._events[agent] = 1
 
     def warn(self) -> None:
         """Log once for each pattern that has matched nothing, if there has been traffic."""

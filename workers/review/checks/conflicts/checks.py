@@ -24,7 +24,7 @@ class ConflictCheck(NamedTuple):
     is_worth_a_search: Callable[[Document, bool], bool]
 
     def applies(self, document: Document, scored: bool) -> bool:
-        if not document.has_answer or not self.is_worth_a_search(document, scored):
+        if not self.is_worth_a_search(document, scored) or not document.has_answer:
             return False
         if self.search is temporal.find and not document.is_small:
             return True
@@ -35,7 +35,11 @@ class ConflictCheck(NamedTuple):
 
 
 def _dates_differ(document: Document, scored: bool) -> bool:
-    return len({source.timestamp for source in document.event.sources} - {None}) > 1
+    dates = set()
+    for source in document.event.sources:
+        if source.timestamp is not None:
+            dates.add(source.timestamp)
+    return len(dates) > 1
 
 
 SAFETY = ConflictCheck(safety.find, lambda document, _: bool(document.settings.safety_bounds))

@@ -18,7 +18,7 @@ class _TruthCheck:
         self._truth = truth
 
     def applies(self, document: Document, scored: bool) -> bool:
-        return document.has_answer and document.settings.truth_source is not None
+        return document.settings.truth_source is not None and document.has_answer
 
     async def _consult(
         self, context: Context, claims: Sequence[Claim], reason: str
