@@ -12,6 +12,7 @@ import uuid
 from collections import Counter
 from contextlib import closing
 from itertools import islice
+from statistics import median
 
 import msgspec
 import psutil
@@ -89,7 +90,11 @@ def throughput(address, folder, count):
     middle = times[count // 10 : -count // 10]
     (cpu_before, calls_before), (cpu_after, calls_after) = marks
     cpu_ms = 1000 * (cpu_after - cpu_before) / (calls_after - calls_before)
-    return (len(middle) - 1) / (middle[-1] - middle[0]), cpu_ms, server.peak
+    # Slots are handed on in order, so each call takes over from the one CONCURRENCY calls before.
+    calls_s = [request.at for request in server.requests]
+    turns_s = [b - a for a, b in zip(calls_s, calls_s[CONCURRENCY:], strict=False)]
+    idle_ms = 1000 * (median(turns_s) - JUDGE_S)
+    return (len(middle) - 1) / (middle[-1] - middle[0]), idle_ms, cpu_ms, server.peak
 
 
 def budget(address, folder):
@@ -121,10 +126,11 @@ def main():
     parser.add_argument("--escalations", type=int, default=5120)
     args = parser.parse_args()
     with broker_and_folder() as (address, folder):
-        rate, cpu_ms, peak = throughput(address, folder, args.escalations)
+        rate, idle_ms, cpu_ms, peak = throughput(address, folder, args.escalations)
         share = rate * JUDGE_S / CONCURRENCY
         print(f"verdicts a second, one worker  {rate:7.1f}")
         print(f"share of what the judge allows {share:7.1%}  at least {LEAST_SHARE:.0%}")
+        print(f"median ms that a slot is idle  {idle_ms:7.1f}")
         print(f"worker CPU ms for each verdict {cpu_ms:7.2f}")
         print(f"most calls at once             {peak:7d}  limit {CONCURRENCY}", flush=True)
         calls, judged, callers = budget(address, folder)

@@ -28,6 +28,8 @@ from remand.streams.work import Work
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.025
+# Each time that an idle loop wakes, it takes the interpreter from the busy loop of its process.
+_QUIET_POLL_S = 0.1
 _FULL_WAIT_S = 0.005
 _REPORT_S = 0.5
 _MAX_GAP_S = 2.0
@@ -146,7 +148,8 @@ class StreamLoop:
             full = work.full
             if full or work.held_back:
                 time.sleep(_FULL_WAIT_S)
-            wait_s = min(_POLL_S, max(commit_at_s - self._beat_s, 0.001))
+            longest_s = _QUIET_POLL_S if member.is_quiet else _POLL_S
+            wait_s = min(longest_s, max(commit_at_s - self._beat_s, 0.001))
             if work.may_linger(self._beat_s):
                 wait_s = _POLL_S
             member.read(wait_s, wanted=not full and not work.has_queued)

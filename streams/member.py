@@ -4,6 +4,8 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import groupby
+from operator import attrgetter
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, TopicPartition
 
@@ -28,10 +30,12 @@ _BATCH_BYTES = 8 * 1024 * 1024
 # The client unpacks all that it fetches at once, and repetitive text can grow 250 times.
 _FETCH_SETTINGS = {"max.partition.fetch.bytes": 128 * 1024}
 _ASK_S = 5.0
-# Pausing throws away what was fetched ahead, so a worker that is full for a moment just waits.
-_PAUSE_AFTER_S = 0.5
+# How often a worker that wants no records polls all the same, to hear of a rebalance.
+_FULL_POLL_S = 0.5
 # No topic is deleted, made again and found by the client in less time than this.
 _SILENCE_S = 0.4
+
+_partition_of = attrgetter("topic", "partition")
 
 
 class Member:
@@ -59,6 +63,7 @@ class Member:
         self._topic_ids = topic_ids
         self._heard_s: dict[str, float] = {}
         self._batch = 1
+        self._unwanted_polls = 0
         self._committed: Checkpoints = {}
         self._member_id: str | None = None
         self._paused: set[PartitionId] = set()
@@ -66,6 +71,11 @@ class Member:
         self._polled_s = time.monotonic()
         self._failure: BaseException | None = None
         self._leaving = self._quiet = False
+
+    @property
+    def is_quiet(self) -> bool:
+        """Whether there is nothing to do. A read then ends with the first record that comes."""
+        return self._quiet and self._work.idle
 
     def join(self, topics: Sequence[str]) -> None:
         self._consumer.subscribe(
@@ -79,13 +89,12 @@ class Member:
         """Queue more records if they are wanted. Either way, stay in the group."""
         partitions = self._work.partitions
         if wanted:
+            self._unwanted_polls = 0
             self._pause_only({key for key, partition in partitions.items() if partition.blocked})
             # A poll returns early only with a full batch, so in quiet times ask for one record.
-            self._poll(wait_s, at_once=self._quiet and self._work.idle)
-        elif time.monotonic() - self._polled_s > _PAUSE_AFTER_S:
-            is_urgent = self._work.is_urgent
-            self._pause_only({k for k, p in partitions.items() if p.queue or not is_urgent(k[0])})
-            self._poll(0)
+            self._poll(wait_s, at_once=self.is_quiet)
+        elif time.monotonic() - self._polled_s > _FULL_POLL_S:
+            self._poll_while_full()
         if self._topic_ids.changed.is_set():
             raise InDoubt("a topic was made anew")
         self._load_progress()
@@ -142,30 +151,44 @@ class Member:
         self._work.drop(self._work.partitions)
         self._consumer.close()
 
+    def _poll_while_full(self) -> None:
+        """A pause throws away what was fetched ahead, and the client is a second slow to resume.
+
+        So records are taken one at a time until they make a batch, unless urgent ones may be
+        behind them.
+        """
+        partitions, is_urgent = self._work.partitions, self._work.is_urgent
+        if self._unwanted_polls < self._batch and not any(is_urgent(k[0]) for k in partitions):
+            self._unwanted_polls += 1
+            self._poll(0, at_once=True)
+        else:
+            self._pause_only({k for k, p in partitions.items() if p.queue or not is_urgent(k[0])})
+            self._poll(0)
+
     def _poll(self, wait_s: float, at_once: bool = False) -> None:
         self._revoked.clear()
         messages = self._consumer.consume(1 if at_once else self._batch, wait_s)
         self._polled_s, self._quiet = time.monotonic(), not messages
         if self._failure:
             raise self._failure
-        partitions, mixed, read, largest = self._work.partitions, set(), set(), 1
+        records = []
         for message in messages:
             if error := message.error():
                 raise_if_denied(error)
                 if error.fatal():
                     raise InDoubt(error.str())
                 self._trouble(error)
-                continue
-            record = to_record(message)
-            key = record.topic, record.partition
+            else:
+                records.append(to_record(message))
+        partitions, mixed, read = self._work.partitions, set(), set()
+        for key, run in groupby(records, _partition_of):
             if key in self._revoked:
                 mixed.add(key)
             elif partition := partitions.get(key):
-                partition.queue.append(record)
+                partition.queue += run
                 read.add(key)
-                if record.value and len(record.value) > largest:
-                    largest = len(record.value)
         if read:
+            largest = max([len(record.value) for record in records if record.value], default=1)
             self._check_after_silence({topic for topic, _ in read})
             self._batch = max(1, min(_BATCH, 4 * self._batch, _BATCH_BYTES // largest))
         for key in read:

@@ -24,6 +24,7 @@ from remand.workers.runtime.scheduler import Job, current_job
 # What a case's sentences and indexes take, for each byte of its escalation.
 _MEMORY_PER_BYTE = 20
 _QUIET_S = 0.05
+_LEAST_IN_HAND = 256
 
 
 class RefereeHandler(Handler):
@@ -81,14 +82,26 @@ class RefereeHandler(Handler):
         return [outcome_output(self._config, verdict, is_fresh=True)]
 
 
+def cases_in_hand(policies: Policies) -> int:
+    """One case in each judge's slot and one ready for it.
+
+    More would be checked ahead of their turn, with CPU time that the judges' replies wait for.
+    """
+    slots: dict[tuple[str, ...], int] = {}
+    for policy in policies.active:
+        referee = policy.settings.referee
+        panel = tuple(judge.label for judge in referee.judges)
+        for judge in referee.judges:
+            slots[panel] = max(slots.get(panel, 0), judge.concurrency or referee.concurrency)
+    return max(_LEAST_IN_HAND, 2 * sum(slots.values()))
+
+
 def run(context: WorkerContext) -> None:
     policies = Policies(context.config, context.config_path, context.registry)
     referee = Referee(policies, context.registry)
     with closing(RefereeHandler(policies, referee, context.registry)) as handler:
         policies.warm_up()
         policies.watch(context.stop)
-        # Enough work in hand that no judge's slot is idle while a commit is under way.
-        slots = max(policy.settings.referee.concurrency for policy in policies.active)
-        topics = context.config.topics
+        topics, most = context.config.topics, cases_in_hand(policies)
         with follow_heads(policies), attempt_loop(context, topics.attempt_escalations, handler):
-            context.run_loop([topics.escalations], handler, max_in_flight=max(256, 4 * slots))
+            context.run_loop([topics.escalations], handler, max_in_flight=most)

@@ -10,12 +10,12 @@ from confluent_kafka.admin import NewTopic
 from remand.schemas.config.load import parse_config
 from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.errors import BadRecord, RemandError, Unavailable
-from remand.streams import transactions
+from remand.streams import member, transactions
 from remand.streams.clients import connect, make_consumer, make_producer
 from remand.streams.handler import Output
 from remand.streams.progress import MAX_SPAN
 from remand.streams.send import send
-from tests.support.loops import Copier, RunningLoop, await_records, values
+from tests.support.loops import Copier, RunningLoop, await_records, has_finished, values
 from tests.support.wait import free_port, wait_until
 
 
@@ -90,6 +90,41 @@ def test_a_full_worker_stays_in_its_group_past_the_poll_interval(kafka_settings)
         assert verdicts(config, 2000) == numbers(2000)
         assert running.metric("stream_rebalances_total") == 1
     assert len(handler.seen) == 2000
+
+
+def test_a_full_worker_takes_one_more_batch_before_it_pauses(config, monkeypatch):
+    monkeypatch.setattr(member, "_FULL_POLL_S", 0.01)
+    monkeypatch.setattr(member, "_BATCH", 40)
+    pause_only, queued = member.Member._pause_only, []
+
+    def watched(self, keys):
+        if keys:
+            queued.append(sum(len(p.queue) for p in self._work.partitions.values()))
+        pause_only(self, keys)
+
+    monkeypatch.setattr(member.Member, "_pause_only", watched)
+    feed(config, numbers(300), key=b"one partition")
+    handler = Copier(config, lambda _: True)
+    with RunningLoop(config, handler, max_in_flight=5):
+        wait_until(lambda: len(queued) > 5)
+        assert 20 < queued[0] <= max(queued) <= 80
+        handler.is_slow = lambda _: False
+        handler.release()
+        assert verdicts(config, 300) == numbers(300)
+    assert len(handler.seen) == 300
+
+
+def test_a_full_worker_hears_of_a_rebalance_behind_what_was_fetched_ahead(config):
+    topic = config.topics.outputs
+    feed(config, numbers(3000))
+    first, second = Copier(config, lambda _: True), Copier(config)
+    with RunningLoop(config, first, max_in_flight=50):
+        wait_until(lambda: len(first.open) == 50)
+        with RunningLoop(config, second):
+            wait_until(lambda: second.seen)
+            first.is_slow = lambda _: False
+            wait_until(lambda: first.release() or has_finished(config, "test", [topic]))
+    assert values(config, config.topics.verdicts) == numbers(3000)
 
 
 def test_a_second_worker_takes_over_part_of_a_backlog_in_hand(config):
