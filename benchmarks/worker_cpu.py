@@ -13,8 +13,8 @@ from statistics import median
 from benchmarks.pipeline import RULES_ONLY, Pipeline, broker_and_folder
 from benchmarks.plain_events import events
 
-MAX_TIMES_BARE = 18
-LEAST_FAUST_TIMES = 3.5
+MAX_TIMES_BARE = 14
+LEAST_FAUST_TIMES = 5
 ROUNDS = 5
 # Each program's title and burst. A slow one needs fewer events for the same precision.
 PROGRAMS = {
