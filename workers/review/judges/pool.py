@@ -130,7 +130,7 @@ class JudgePool:
         if flight.waiters:
             result = copy.deepcopy(result)
         if flight.paid:
-            note = "An identical case was heard at the same time, and bears the cost."
+            note = "An identical case was judged at the same time, and bears the cost."
             result.reasoning_trace.append(note)
             result.calls, result.cost = [], Cost()
         flight.paid = True
