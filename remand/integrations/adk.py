@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncGenerator
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from cachetools import LRUCache
@@ -35,11 +35,17 @@ _EVENT_FIELDS = {"author", "content", "grounding_metadata", "partial"}
 _OWN_EVENT = "remand_ruling"
 
 
+class _Sent(NamedTuple):
+    system: Any
+    tools: Any
+    cached_content: str | None
+
+
 class _RequestKeeper(BasePlugin):
     def __init__(self, name: str) -> None:
         super().__init__(name=name)
-        # For each run, the prompt and tools that each of its agents' models was last sent.
-        self._requests: LRUCache[str, dict[str, tuple[Any, Any]]] = LRUCache(_MAX_OPEN_RUNS)
+        # For each run, what each of its agents' models was last sent.
+        self._requests: LRUCache[str, dict[str, _Sent]] = LRUCache(_MAX_OPEN_RUNS)
         self._lock = Lock()
 
     async def before_model_callback(
@@ -48,13 +54,15 @@ class _RequestKeeper(BasePlugin):
         with quietly(), self._lock:
             sent = self._requests.setdefault(callback_context.invocation_id, {})
             config = llm_request.config
-            sent[callback_context.agent_name] = config.system_instruction, config.tools
+            sent[callback_context.agent_name] = _Sent(
+                config.system_instruction, config.tools, config.cached_content
+            )
 
     async def after_run_callback(self, *, invocation_context: InvocationContext) -> None:
         with self._lock:
             self._requests.pop(invocation_context.invocation_id, None)
 
-    def _sent_for(self, event: Event) -> tuple[Any, Any] | None:
+    def _sent_for(self, event: Event) -> _Sent | None:
         with self._lock:
             return self._requests.get(event.invocation_id, {}).get(event.author)
 
@@ -201,7 +209,7 @@ def _visible_events(context: InvocationContext, branch: str | None) -> list[Even
 
 
 def _conversation(
-    context: InvocationContext, answer: Event, sent: tuple[Any, Any] | None = None
+    context: InvocationContext, answer: Event, sent: _Sent | None = None
 ) -> Conversation:
     conversation = _conversation_before(context, answer, sent)
     # The answer's own event may hold what grounded it, and code that the model ran.
@@ -211,12 +219,12 @@ def _conversation(
 
 
 def _conversation_before(
-    context: InvocationContext, answer: Event, sent: tuple[Any, Any] | None
+    context: InvocationContext, answer: Event, sent: _Sent | None
 ) -> Conversation:
     events = _visible_events(context, answer.branch)
     end = next((n for n, event in enumerate(events) if event.id == answer.id), len(events))
     earlier = [event for event in events[:end] if _OWN_EVENT not in (event.custom_metadata or {})]
-    system, tools = sent or _declared(context, answer.author)
+    system, tools, cached_content = sent or _declared(context, answer.author)
     conversation = Conversation()
     conversation.set_prompt(
         (_dump(event) for event in earlier[-_RECENT_EVENTS:]),
@@ -225,17 +233,23 @@ def _conversation_before(
     conversation.set_tools(tools)
     conversation.model = answer.model_version
     conversation.partial = ["/history"] * (len(earlier) > _RECENT_EVENTS)
+    conversation.partial += ["cached_content"] * bool(cached_content)
     return conversation
 
 
-def _declared(context: InvocationContext, name: str) -> tuple[str | None, list[dict[str, str]]]:
+def _declared(context: InvocationContext, name: str) -> _Sent:
     """The agent's prompt and tools as it was given them, where its request was not seen."""
     agent = (
         context.agent.root_agent.find_agent(name) if isinstance(context.agent, BaseAgent) else None
     )
     instruction = getattr(agent, "instruction", None)
     names = (getattr(t, "name", getattr(t, "__name__", "")) for t in getattr(agent, "tools", ()))
-    return instruction if isinstance(instruction, str) else None, [{"name": n} for n in names]
+    config = getattr(agent, "generate_content_config", None)
+    return _Sent(
+        instruction if isinstance(instruction, str) else None,
+        [{"name": n} for n in names],
+        getattr(config, "cached_content", None),
+    )
 
 
 def _dump(value: Any) -> Any:

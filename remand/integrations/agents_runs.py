@@ -10,6 +10,7 @@ from agents import FunctionTool, RunContextWrapper, get_current_trace
 from agents.tool_context import ToolContext
 from agents.tracing import Trace, get_trace_provider
 
+from remand.integrations.agents_held import held_for_agent, keep_server_ids, server_ids
 from remand.integrations.held_answers import HeldAnswers
 from remand.integrations.safe_publisher import quietly
 from remand.schemas.readers.conversation import Conversation, messages_of, plain
@@ -31,6 +32,7 @@ class _Run:
         self.calls: dict[str | None, Call] = {}
         self.results: dict[str | None, Result] = {}
         self.reply: list[Message] = []
+        self.response_id: str | None = None
         self.held = HeldAnswers()
 
     def set_prompt(self, items: Any, system: str | None) -> None:
@@ -38,9 +40,18 @@ class _Run:
         self.conversation.set_prompt(items, system)
         self.reply = []
         messages = self.conversation.messages
-        if earlier and not any(message.role == "user" for message in messages):
+        ids = server_ids(items)
+        if earlier and (any(ids) or not any(message.role == "user" for message in messages)):
             # Where the server holds the conversation, the model is sent only what is new.
             messages[:] = earlier + [message for message in messages if message.role != "system"]
+        # A run also goes on from its own responses, and those have been seen.
+        if ids.previous_response_id not in (None, self.response_id):
+            self.add_partial(["previous_response_id"])
+        if ids.conversation:
+            self.add_partial(["conversation"])
+
+    def add_partial(self, places: list[str]) -> None:
+        self.conversation.partial = list(dict.fromkeys([*self.conversation.partial, *places]))
 
     def finish(self, declared: list[Any]) -> Conversation:
         conversation = self.conversation
@@ -101,6 +112,8 @@ class Runs:
         # So does a tool's hook, which shares only `usage`, and knows the call.
         self._by_call: WeakValueDictionary[tuple[int, str, str], _Run] = WeakValueDictionary()
         _keep_group_ids()
+        with quietly():
+            keep_server_ids()
 
     def model_started(self, context: Context, agent: Any, prompt: str | None, items: Any) -> None:
         with quietly():
@@ -109,11 +122,12 @@ class Runs:
             name = getattr(agent.model, "model", agent.model)
             run.conversation.model = name if isinstance(name, str) else None
             run.set_prompt(items, prompt)
+            run.add_partial(held_for_agent(agent))
 
     def model_ended(self, context: Context, response: Any) -> None:
         with quietly():
             if run := self._runs.get(self._owner(context)):
-                run.reply = messages_of(response.output)
+                run.reply, run.response_id = messages_of(response.output), response.response_id
                 for item in response.output:
                     if item.type == "function_call":
                         run.calls[item.call_id] = Call(item.call_id, item.name, item.arguments)
@@ -134,12 +148,7 @@ class Runs:
 
     def before_call(self, context: ToolContext[Any], declared: list[Any]) -> Conversation:
         run = self._by_call.get((id(context.usage), context.tool_call_id, context.tool_arguments))
-        if run is None:
-            # A run that is resumed after an approval has called no hook yet.
-            run = _Run()
-            run.set_prompt(context.turn_input, None)
-            run.conversation.partial = ["/history"]
-        return run.so_far(declared)
+        return (run or _resumed(context)).so_far(declared)
 
     def held(self, context: Context) -> HeldAnswers | None:
         run = self._runs.get(self._owner(context))
@@ -147,14 +156,19 @@ class Runs:
 
     def take(self, context: Context, agent: Any) -> Conversation:
         run = self._runs.pop(self._owner(context), None)
-        if run is None:
-            run = _Run()
-            run.set_prompt(context.turn_input, None)
-        return run.finish(agent.tools)
+        return (run or _resumed(context)).finish(agent.tools)
 
     def _owner(self, context: Context) -> Context:
         owner = self._by_input.get(id(context.turn_input))
         return owner if owner is not None and owner.turn_input is context.turn_input else context
+
+
+def _resumed(context: Context) -> _Run:
+    """A run that is resumed after an approval has shown no hook its earlier steps."""
+    run = _Run()
+    run.set_prompt(context.turn_input, None)
+    run.add_partial(["/history"])
+    return run
 
 
 def trace_ids() -> dict[str, Any]:

@@ -15,6 +15,7 @@ from langchain_core.documents import Document  # noqa: E402
 from langchain_core.messages import BaseMessage, ToolMessage  # noqa: E402
 from langchain_core.outputs import LLMResult  # noqa: E402
 
+from remand.integrations.langchain_held import HeldHistory  # noqa: E402
 from remand.integrations.langchain_run import ModelCall, Run, gated_call, query_of  # noqa: E402
 from remand.integrations.safe_publisher import Destination, SafePublisher, logger, quietly  # noqa: E402
 from remand.schemas.feedback import CALL_BLOCKED  # noqa: E402
@@ -50,7 +51,7 @@ class RemandCallback(BaseCallbackHandler):
         self, serialized: Any, messages: list[list[BaseMessage]], **kwargs: Any
     ) -> None:
         with self._guard():
-            run = self._start(kwargs, _model_call(list(messages[0]), kwargs))
+            run = self._start(kwargs, _model_call(list(messages[0]), serialized, kwargs))
             # A plain function may have run a call, or no tool may have had its name.
             results = [m for m in messages[0] if isinstance(m, ToolMessage)] if run.waiting else []
             run.take(m.tool_call_id for m in results if CALL_BLOCKED in m.text)
@@ -58,7 +59,7 @@ class RemandCallback(BaseCallbackHandler):
 
     def on_llm_start(self, serialized: Any, prompts: list[str], **kwargs: Any) -> None:
         with self._guard():
-            self._start(kwargs, _model_call(prompts[0], kwargs))
+            self._start(kwargs, _model_call(prompts[0], serialized, kwargs))
 
     def on_tool_start(self, serialized: Any, input_str: str, **kwargs: Any) -> None:
         with self._guard():
@@ -183,6 +184,11 @@ class RemandCallback(BaseCallbackHandler):
         )
 
 
-def _model_call(prompt: str | list[BaseMessage], given: Mapping[str, Any]) -> ModelCall:
+def _model_call(
+    prompt: str | list[BaseMessage], serialized: Any, given: Mapping[str, Any]
+) -> ModelCall:
     model = (given.get("metadata") or {}).get("ls_model_name")
-    return ModelCall(prompt, model, (given.get("invocation_params") or {}).get("tools"))
+    params = given.get("invocation_params") or {}
+    messages = [] if isinstance(prompt, str) else prompt
+    held = HeldHistory(messages, params, (serialized or {}).get("kwargs") or {})
+    return ModelCall(prompt, model, held, params.get("tools"))

@@ -12,6 +12,7 @@ from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from remand.integrations.calls import call_event
 from remand.integrations.gate import Decision, Gate
+from remand.integrations.langchain_held import HeldHistory
 from remand.integrations.langchain_run import dump_message, gated_call
 from remand.schemas.event import Event
 from remand.schemas.readers.conversation import Conversation, conversation_id
@@ -28,8 +29,9 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
         super().__init__()
         self._gate = gate
         self._agent = agent
-        # The agent's state holds no system prompt, so it is kept for each call that a model makes.
-        self._prompts: LRUCache[str, str] = LRUCache(_MAX_OPEN_CALLS)
+        # The agent's state shows neither the system prompt nor what only the vendor holds, so they
+        # are kept for each call that a model makes.
+        self._prompts: LRUCache[str, tuple[str | None, list[str]]] = LRUCache(_MAX_OPEN_CALLS)
         self._lock = threading.Lock()
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[Any], Any]) -> Any:
@@ -53,11 +55,13 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             return await handler(request) if decision.allowed else _refusal(request, decision)
 
     def _keep_prompt(self, request: ModelRequest[Any], response: Any) -> Any:
-        if request.system_message:
-            with self._lock:
-                for message in response.result:
-                    for call in getattr(message, "tool_calls", ()):
-                        self._prompts[call["id"]] = request.system_message.text
+        prompt = request.system_message.text if request.system_message else None
+        held = _held_history(request)
+        with self._lock:
+            for message in response.result:
+                held.add_reply(message)
+                for call in getattr(message, "tool_calls", ()):
+                    self._prompts[call["id"]] = prompt, held.partial
         return response
 
     def _event(self, request: ToolCallRequest) -> Event:
@@ -66,8 +70,9 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             state = state.get("messages", [])
         messages = convert_to_messages(getattr(state, "messages", state))
         with self._lock:
-            prompt = self._prompts.get(call["id"] or "")
+            prompt, partial = self._prompts.get(call["id"] or "", (None, []))
         conversation = Conversation()
+        conversation.partial = partial
         conversation.set_prompt(map(dump_message, messages), prompt)
         conversation.set_tools([convert_to_openai_tool(request.tool)] if request.tool else [])
         config = request.runtime.config if request.runtime else {}
@@ -78,6 +83,18 @@ class GateMiddleware(AgentMiddleware[Any, Any]):
             agent=self._agent or metadata.get("lc_agent_name") or "unknown",
             conversation_id=conversation_id(metadata),
         )
+
+
+def _held_history(request: ModelRequest[Any]) -> HeldHistory:
+    # `bind` wraps a model, and keeps its arguments on the wrapper.
+    model = vars(getattr(request.model, "bound", request.model))
+    params = {
+        "extra_body": model.get("extra_body"),
+        **(model.get("model_kwargs") or {}),
+        **getattr(request.model, "kwargs", {}),
+        **request.model_settings,
+    }
+    return HeldHistory(request.messages, params, model)
 
 
 @contextmanager

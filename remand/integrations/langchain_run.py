@@ -10,6 +10,7 @@ from uuid import UUID
 from langchain_core.messages import AIMessage, BaseMessage
 
 from remand.integrations.fields import current_fields
+from remand.integrations.langchain_held import HeldHistory
 from remand.schemas.event import Source
 from remand.schemas.readers.conversation import (
     MAX_SOURCES,
@@ -39,6 +40,7 @@ gated_call: ContextVar[str | None] = ContextVar("remand_gated_call", default=Non
 class ModelCall:
     prompt: str | list[BaseMessage]
     model: str | None
+    held: HeldHistory
     tools: Any = None
     reply: BaseMessage | str = ""
 
@@ -80,6 +82,7 @@ class Run:
 
     def add_reply(self, made: ModelCall) -> None:
         self.model_calls.append(made)
+        made.held.add_reply(made.reply)
         parts = split_reply(made.messages)[1].parts
         self.waiting += [(part, made) for part in parts if isinstance(part, Call)]
 
@@ -141,6 +144,7 @@ class Run:
         )
         conversation.add_steps(self.steps)
         conversation.documents = list(self.documents)
+        conversation.partial = source.held.partial
         conversation.model, conversation.query = source.model, self.query
         conversation.set_tools(source.tools, but=schemas)
         return conversation

@@ -7,7 +7,7 @@ from remand.integrations.safe_publisher import SafePublisher
 from remand.schemas.readers.conversation import Conversation, conversation_id, messages_of
 from remand.schemas.readers.forms.attachments import RESPONSE_KEYS
 from remand.schemas.readers.messages import Fields, Message, mapping, name_of, objects, text_of
-from remand.schemas.readers.requests import held_by_server
+from remand.schemas.readers.requests import held_for_call
 
 _REVIEWED_ITEMS = ("message", "function_call", "custom_tool_call")
 
@@ -45,7 +45,7 @@ class Call:
         prompt = request.get("messages") or request.get("input") or []
         self._conversation.set_prompt(prompt, request.get("instructions"))
         self._conversation.set_tools(request.get("tools") or request.get("functions"))
-        self._conversation.partial = held_by_server(request)
+        self._conversation.partial = held_for_call(request)
         held = request.get("conversation")
         self._conversation_id = name_of(mapping(held).get("id", held)) or conversation_id(
             mapping(request.get("metadata"))

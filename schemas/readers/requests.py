@@ -21,8 +21,9 @@ TRANSCRIPT_KEYS = (
     *("conversation", "prompt"),
 )
 SYSTEM_KEYS = ("system", "system_instruction", "system_prompt", "instructions", "instruction")
+HELD_KEYS = ("previous_response_id", "cached_content")
 _REQUEST_KEYS = ("request", "input")
-_LIFTED_KEYS = (*SYSTEM_KEYS, "config", "previous_response_id", "cached_content")
+_LIFTED_KEYS = (*SYSTEM_KEYS, "config", *HELD_KEYS)
 
 
 def with_request(record: Fields) -> Fields:
@@ -73,12 +74,19 @@ def with_messages(record: Fields) -> Fields:
 
 def held_by_server(request: Fields) -> list[str]:
     """The fields that name earlier turns, a prompt or documents that only the vendor has."""
-    names = [n for n in ("previous_response_id", "cached_content") if either_case(request, n)]
+    names = [n for n in HELD_KEYS if either_case(request, n)]
     # A record of another shape may have a `conversation` and a `prompt` of its own.
     if "input" in request or request.get("object") == "response":
         held = request.get("conversation")
         names += ["conversation"] * text_of(mapping(held).get("id", held)).startswith("conv_")
     return names + ["prompt"] * text_of(mapping(request.get("prompt")).get("id")).startswith("pmpt")
+
+
+def held_for_call(params: Fields) -> list[str]:
+    """The same for the parameters of a call to a model, where `conversation` has one meaning."""
+    request = params | mapping(params.get("extra_body"))
+    names = held_by_server(request) + ["conversation"] * bool(request.get("conversation"))
+    return list(dict.fromkeys(names))
 
 
 def with_partial(record: Fields, places: list[str]) -> Fields:

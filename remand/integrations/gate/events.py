@@ -16,12 +16,12 @@ from remand.schemas.event import Event, given_fields
 from remand.schemas.json_values import encode_loosely
 from remand.schemas.readers.decode import EventReader
 from remand.schemas.readers.loose_fields import ALIASES
-from remand.schemas.readers.requests import SYSTEM_KEYS, TRANSCRIPT_KEYS
+from remand.schemas.readers.requests import HELD_KEYS, SYSTEM_KEYS, TRANSCRIPT_KEYS
 
 EventLike = Event | Mapping[str, Any] | bytes
 
 _OWN_FIELDS = frozenset(Event.__struct_fields__)
-_OTHER_FIELDS = frozenset({"messages", *SYSTEM_KEYS, *ALIASES, *TRANSCRIPT_KEYS})
+_OTHER_FIELDS = frozenset({"messages", *SYSTEM_KEYS, *ALIASES, *TRANSCRIPT_KEYS, *HELD_KEYS})
 _ANSWER_FIELDS = ("output", "tool_calls", "candidates", "candidate_responses")
 # These say that there is no answer, and so nothing that a rule could have caught.
 _EMPTY = ("nothing_to_review", "null_value")
