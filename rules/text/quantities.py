@@ -53,6 +53,7 @@ _WORD = rf"(?:{_any_of([*WORDS, *SCALES])})\b"
 _MERIDIEM = r"[ap](?:\.m\b\.?|m\b)"
 _DAYPART = "morning|afternoon|evening|night"
 _SHORT_SCALES = {"k": 1e3, "grand": 1e3, "m": 1e6, "mn": 1e6, "b": 1e9, "bn": 1e9}
+_QUARTERS = {"一刻": 15, "半": 30, "三刻": 45}
 _FRACTIONS = {"½": 0.5, "¼": 0.25, "¾": 0.75}
 
 # Trying the full pattern only where one of these stands is several times faster than a search.
@@ -64,6 +65,7 @@ _START = re.compile(
 _QUANTITY = re.compile(
     rf"""
     (?P<y1>{_YEAR})(?P<sep>[-/.])(?P<m1>1[0-2]|0?[1-9])(?P=sep)(?P<d1>{_DAY})(?!\d)
+  | (?P<y7>20\d\d)-(?P<m7>1[0-2]|0[1-9])(?![\d-])
   | (?P<m2>{_DAY})[/.](?P<d2>{_DAY})[/.](?P<y2>{_YEAR})(?!\d)
   | (?P<d3>{_DAY})(?:st|nd|rd|th)?\ (?:of\ )?(?P<m3>{_MONTH})(?:\ ?,?\ (?P<y3>{_YEAR})(?!\d))?
   | (?P<m4>{_MONTH})\.?(?=,?\ (?:of\ )?\d)(?:\ (?P<d4>{_DAY})(?:st|nd|rd|th)?\b(?![:%]|[.,]\d))?
@@ -81,7 +83,11 @@ _QUANTITY = re.compile(
           | (?=\ ?(?:-|–|to)\ ?\d\d?(?::\d\d)?\ ?{_MERIDIEM})
           | (?:(?<=between\ \d)|(?<=between\ \d\d))(?=\ and\ \d\d?(?::\d\d)?\ ?{_MERIDIEM})
           | \ o'clock
-          | (?(part)|(?<=\d))\ ?[点时](?:(?P<thirty>半)|(?P<fen>{_FEW})分|钟)? )
+          | (?(part)|(?:(?<=\d)|(?=点(?:半|[一三]刻|钟))))
+            \ ?[点时](?:(?P<quarters>半|[一三]刻)|(?P<fen>{_FEW})分|钟)? )
+  | (?P<tenths>[一二两三四五六七八九1-9])
+        (?: \.?(?P<discount>[一二三四五六七八九1-9])?折(?![叠扣算合])
+          | 成(?![员本功为人年品果绩交熟立长就不])(?P<odd>[一二三四五六七八九](?![个天年]))? )
   | (?P<noon>noon|midnight)\b
   | (?P<percent>百分之)?(?P<minus>(?<![\w)%.°-])[-−])?(?:(?P<sign>{_any_of(CURRENCY_SIGNS)})\ ?)?
     (?: (?:(?P<whole>\d{{1,3}})\ )?(?P<over>[1-7])/(?P<under>[2348])(?![\d/])
@@ -94,7 +100,7 @@ _QUANTITY = re.compile(
       | (?P<ordinal>{_any_of(ORDINALS)})\b
       | (?P<han>[{_HAN}十][{_HAN}十百千万亿]{{0,20}}(?:点[{_HAN}]{{1,6}})?|(?<=之)百)
             (?P<ban>个半)?
-      | (?P<half>half(?:\ an?|(?=-))|半)
+      | (?P<half>half(?:\ an?|(?=[-\ ]))|半)
       | (?P<article>an?(?=\ )) )
     (?P<scale>[\ -]?(?:{_any_of(SCALES)})\b|(?:bn|mn|k)\b|(?(sign)[mb]\b|(?!))
         |\ grand\b(?!\ [a-z]{4})
@@ -111,6 +117,10 @@ _CHANGE = re.compile(
 _RANGE = re.compile(r" ?(?:-|–|—|~|～|to|or|and|至|到) ?")
 _CLOSING = re.compile(rf" ?(?:-|–|to|and|until) ?(\d\d?)(?::\d\d)? ?({_MERIDIEM})")
 _SPAN_OF_TIME = re.compile(r"\b(?:within|in|for|after|takes?|about|over|than|to|lasts?|is) $")
+# The verb in "page 7 may print", and a weekday's digit, though not the count in 每周三次.
+_NO_QUANTITY = re.compile(
+    r"may(?<=\d may)(?= (?!(?:at|and|to|in|for|or|on)\b)[a-z])|(?:周|星期|礼拜)(?<!每周)[一二三四五六](?!次)"
+)
 _HUGE = {"million", "billion", "trillion", "万", "亿"}
 
 
@@ -130,15 +140,19 @@ def find_quantities(text: str) -> list[Quantity]:
 
 def _scan(text: str) -> list[Quantity]:
     # İ is the one letter whose lower case is longer. Models write dates with non-breaking hyphens.
-    lowered = text.replace("İ", "I").replace("\u2011", "-").lower()
+    lowered = text.replace("İ", "I").replace("\u2011", "-")
+    lowered = _NO_QUANTITY.sub(lambda word: "_" * len(word[0]), lowered).lower()
     found: list[Quantity] = []
     position = 0
     while start := _START.search(lowered, position):
         position = start.end()
         match = _QUANTITY.match(lowered, start.start())
-        quantity = match and (_date(match) or _time(match) or _number(match))
+        quantity = match and (_date(match) or _time(match) or _tenths(match) or _number(match))
         if match and quantity:
-            if found and _RANGE.fullmatch(lowered, found[-1].end, quantity.start):
+            if found and (whole := _hours_and_minutes(found[-1], quantity, lowered)):
+                found.pop()
+                quantity = whole
+            elif found and _RANGE.fullmatch(lowered, found[-1].end, quantity.start):
                 found[-1] = _range_start(found[-1], quantity, match["scale"] or "")
             found.append(quantity)
             position = quantity.end
@@ -178,7 +192,7 @@ def _integer(text: str | None) -> int:
 
 
 def _date(match: re.Match[str]) -> Quantity | None:
-    if not match.lastgroup or not re.fullmatch("[ymd][1-6]", match.lastgroup):
+    if not match.lastgroup or not re.fullmatch("[ymd][1-7]", match.lastgroup):
         return None
     form = match.lastgroup[1]
     groups = match.groupdict()
@@ -212,7 +226,9 @@ def _time(match: re.Match[str]) -> Quantity | None:
         hour = 0 if (part, hour) == ("晚上", 12) else hour % 12 + 12
     elif half == "a" or part == "凌晨":
         hour %= 12
-    return Quantity(*match.span(), "time", hour % 24 * 60 + (30 if match["thirty"] else minute))
+    return Quantity(
+        *match.span(), "time", hour % 24 * 60 + _QUARTERS.get(match["quarters"], minute)
+    )
 
 
 def _time_in_words(match: re.Match[str], hour: int) -> Quantity:
@@ -224,6 +240,28 @@ def _time_in_words(match: re.Match[str], hour: int) -> Quantity:
     if daypart:
         hour = hour % 12 + 12 * (daypart != "morning")
     return Quantity(*match.span(), "time", (hour * 60 + minute) % 1440)
+
+
+def _tenths(match: re.Match[str]) -> Quantity | None:
+    """三成 is 30%, and 八五折 is 85% of the price."""
+    if not match["tenths"]:
+        return None
+    percent = 10 * _integer(match["tenths"]) + _integer(match["discount"] or match["odd"])
+    return Quantity(*match.span(), "number", percent, "%", percent, 1 if percent % 10 else 10)
+
+
+def _hours_and_minutes(hours: Quantity, rest: Quantity, text: str) -> Quantity | None:
+    """As in "2 hours and 15 minutes" and 3小时25分, which are counted in minutes."""
+    is_short = rest.kind == "number" and not rest.unit and text.startswith("分", rest.end)
+    if (
+        (hours.unit, hours.value) != ("s", 3600 * hours.amount)
+        or not (is_short or (rest.unit, rest.value) == ("s", 60 * rest.amount))
+        or not 0 < rest.amount < 60
+        or text[hours.end : rest.start] not in ("", " ", " and ")
+    ):
+        return None
+    minutes = 60 * hours.amount + rest.amount
+    return Quantity(hours.start, rest.end + is_short, "number", 60 * minutes, "s", minutes, 60)
 
 
 def _number(match: re.Match[str]) -> Quantity | None:

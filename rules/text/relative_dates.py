@@ -22,7 +22,7 @@ _OFFSETS = {
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 RELATIVE_DAY = re.compile(
     rf"(?<![a-z])(?P<offset>{'|'.join(_OFFSETS)})|\b(?P<weekday>{'|'.join(_WEEKDAYS)})\b"
-    r"|(?:周|星期|礼拜)(?P<han>[一二三四五六日天])",
+    r"|(?:(?<!每)周|星期|礼拜)(?P<han>[一二三四五六日天])",
     re.IGNORECASE,
 )
 

@@ -67,8 +67,9 @@ _TABLE: dict[str, dict[float, str]] = {
     "HKD": {1: "hkd 港元 港币"},
 }
 
+CURRENCIES = ("USD", "EUR", "GBP", "CNY", "JPY", "HKD")
 CURRENCY_SIGNS = {"$": "USD", "€": "EUR", "£": "GBP", "¥": "CNY", "￥": "CNY", "rmb": "CNY"} | {
-    code.lower(): code for code in ("USD", "EUR", "GBP", "CNY", "JPY", "HKD")
+    code.lower(): code for code in CURRENCIES
 }
 
 # In the table, `~` is a space and a final `+` allows a plural.

@@ -25,6 +25,11 @@ def one(text):
         ["May 1, 2026", "1st of May 2026", "2026-05-01", "2026年5月1日", "二〇二六年五月一日"],
         ["3:30 pm", "15:30", "3.30 p.m.", "下午三点半", "15点30分"],
         ["two hundred and five", "205", "二百零五"],
+        ["205 minutes", "3 hours and 25 minutes", "3 h 25 min", "3小时25分", "三小时二十五分钟"],
+        ["85%", "八五折", "8.5折", "八成五"],
+        ["10:15", "十点一刻"],
+        ["12 hours", "half a day", "half day"],
+        ["December 2025", "2025-12", "2025年12月"],
     ],
 )
 def test_spellings_of_one_quantity_are_equal(spellings):
@@ -55,6 +60,21 @@ def test_any_white_space_may_stand_inside_a_quantity(written, gap):
     quantity = one(text)
     assert text[quantity.start : quantity.end] == written.replace(" ", gap)
     assert (quantity.value, quantity.unit) == (one(written).value, one(written).unit)
+
+
+@pytest.mark.parametrize(
+    ("text", "written"),
+    [
+        ("周六只有两间", []),
+        ("周六一天", ["一天"]),
+        ("每周三次", ["三"]),
+        ("Page 7 may print badly", ["7"]),
+        ("It opens on 7 may at noon", ["7 may", "noon"]),
+        ("有三成员工", []),
+    ],
+)
+def test_a_word_that_only_looks_like_part_of_a_quantity_is_left_out(text, written):
+    assert [text[q.start : q.end] for q in find_quantities(text)] == written
 
 
 def test_a_range_shares_its_unit_and_scale():
