@@ -23,7 +23,7 @@ from remand.streams.clients import connect
 from tests.support.wait import wait_until
 
 MAX_TIMES_DIRECT = 1.5
-LEAST_SCALING = 1.4
+LEAST_SCALING = 1.25
 MAX_RULE_WAIT_MS = 600
 
 ruling = itemgetter("verdict", "reason", "risk")

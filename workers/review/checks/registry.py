@@ -34,11 +34,10 @@ class Checks:
             DisputedFactCheck(self.truth),
         ]
         self.after_judges: list[Check] = [PassCheck(self.truth)]
-        self._triggers = [check.applies for check in (*self.before_judges, *self.after_judges)]
 
     def any_applies(self, document: Document, scored: bool) -> bool:
-        for applies in self._triggers:  # noqa: SIM110 - a generator would double the cost
-            if applies(document, scored):
+        for check in self.before_judges + self.after_judges:  # noqa: SIM110 - a generator costs more
+            if check.applies(document, scored):
                 return True
         return False
 
