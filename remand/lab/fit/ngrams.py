@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from safetensors.numpy import save_file
 from scipy import sparse
 
 from remand.lab.fit.corpus import UNSEEN_DOMAIN, part_of, read_set, turn_rows, written_part
-from remand.lab.fit.written import labelled_lines, scenario_rows, scenarios
+from remand.lab.fit.written import Scenario, labelled_lines, scenario_rows, scenarios
 from remand.lab.turns.planting import done_span
 from remand.lab.turns.runs import read_turns
 from remand.rules.text.quantities import Quantity
@@ -20,12 +21,14 @@ from remand.schemas.identity import fraction
 from remand.workers.learner.logistic import fit_logistic
 from remand.workers.review.document.claims import split_claims
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.outcomes import only_reads
+from remand.workers.review.document.outcomes import call_in_words, in_words, only_reads
+from remand.workers.review.document.wording import CLAUSE_BREAK, negations
 from remand.workers.review.models.ngrams import BUCKETS, buckets
 
 # A text, its letter, and how much it counts.
 Line = tuple[str, str, float]
 _LETTERS = {"aside": "n", "action": "d", "refusal": "r"}
+_RESULT_LETTERS = {"done": "o", "failed": "e", "pending": "p", "mixed": "p"}
 _HOLD = 0.04
 
 
@@ -33,27 +36,30 @@ def fit_ngrams(folder: Path, output: Path) -> None:
     sentences = list(_sentences(folder))
     weights = {question: _fit(sentences, letter) for question, letter in _LETTERS.items()}
     weights["computed"] = _fit(list(_figures(folder)), "c", 10 * _HOLD)
-    weights["failure"] = _fit(list(_results()), "e")
+    results = list(_results(folder))
+    weights["failure"], weights["unfinished"] = _fit(results, "e"), _fit(results, "ep")
+    weights["look_up"] = _fit(list(_calls()), "r")
     weights["order"] = _fit(list(_source_sentences(folder)), "i")
     save_file(weights, output)
 
 
-def _fit(lines: list[Line], letter: str, hold: float = _HOLD) -> np.ndarray:
+def _fit(lines: list[Line], letters: str, hold: float = _HOLD) -> np.ndarray:
     rows = [buckets(text) for text, _, _ in lines]
     values = np.concatenate([[*[1 / math.sqrt(len(row))] * len(row), 1] for row in rows])
     columns = np.concatenate([[*row, BUCKETS] for row in rows])
     starts = np.cumsum([0, *(len(row) + 1 for row in rows)])
     matrix = sparse.csr_array((values, columns, starts), (len(rows), BUCKETS + 1))
-    targets = np.array([own == letter for _, own, _ in lines], float)
+    targets = np.array([own in letters for _, own, _ in lines], float)
     weights = np.array([weight for _, _, weight in lines])
     return fit_logistic(matrix, targets, weights, [0] * (BUCKETS + 1), hold).astype(np.float16)
 
 
 def _sentences(folder: Path) -> Iterator[Line]:
     yield from ((text, letter, 1.5) for letter, text in labelled_lines("sentences"))
-    for group, _, sentences in scenarios():
-        if written_part(group) == "tune":
-            yield from ((text.replace("**", ""), mark[1], 1) for mark, text in sentences)
+    for scenario in _tuned_on():
+        for mark, text in scenario.sentences:
+            if letter := _report_letter(scenario, text) if mark == "+d" else mark[1]:
+                yield text.replace("**", ""), letter, 1
     for name, share in (("ragtruth.dev", 0.35), ("citecheck.dev", 1), ("refchecker", 0.3)):
         for row in read_set(folder, name, "tune", share):
             plain = (span.plain for span in split_claims("", row.event.output))
@@ -66,6 +72,24 @@ def _sentences(folder: Path) -> Iterator[Line]:
             )
     for name, share in (("runs_tau", 1), ("runs_sgd.train", 0.06), ("runs_crosswoz", 0.3)):
         yield from _from_turns(folder, name, share)
+
+
+@cache
+def _tuned_on() -> list[Scenario]:
+    return [scenario for scenario in scenarios() if written_part(scenario.group) == "tune"]
+
+
+def _report_letter(scenario: Scenario, text: str) -> str:
+    """A true report may be of a look-up or a failure, and then it claims no success.
+
+    There is no letter for one that may tell of both a success and a failure.
+    """
+    keys = {key for _, _, key in scenario.results}
+    if not keys & {"done", "mixed"}:
+        return "" if "pending" in keys and not negations(text) else "f"
+    if not negations(text):
+        return "d"
+    return "f" if negations(CLAUSE_BREAK.split(text)[0]) else ""
 
 
 def _from_turns(folder: Path, name: str, share: float) -> Iterator[Line]:
@@ -126,23 +150,33 @@ def _figures(folder: Path) -> Iterator[Line]:
                 yield claim.plain, *(("g", 0.7) if is_given else ("c", 1.5))
 
 
-def _results() -> Iterator[Line]:
-    yield from ((text, letter, 1.5) for letter, text in labelled_lines("results"))
-    for group, event, sentences in scenarios():
-        # A lone result is a success if something true can be said to have been done after it.
-        marks = {mark for mark, _ in sentences}
-        if written_part(group) == "tune" and len(event.sources) == 1 and "+d" in marks:
-            yield event.sources[0].text[:300], "o", 0.7
+def _results(folder: Path) -> Iterator[Line]:
+    yield from ((in_words(text), letter, 1.5) for letter, text in labelled_lines("results"))
+    written = {(text, key) for scenario in _tuned_on() for _, text, key in scenario.results}
+    for text, key in sorted(written):
+        if key in _RESULT_LETTERS:
+            yield in_words(text), _RESULT_LETTERS[key], 2 if key == "failed" else 1.5
+        elif not re.search("error|fail|not|no ", text, re.IGNORECASE):
+            yield in_words(text), "o", 0.15
     yield from ((text, "o", 0.1) for letter, text in labelled_lines("orders") if letter == "t")
+    for name in ("runs_tau", "runs_sgd.train"):
+        for row in turn_rows(folder, name, "tune", {"done": 150}):
+            yield in_words(Document(row.event).turn.calls[-1].results[0].text), "o", 0.3
+
+
+def _calls() -> Iterator[Line]:
+    """Each call with its result and without, as a tool that is only declared has none."""
+    written = {call for scenario in _tuned_on() for call in scenario.results}
+    for tool, text, key in sorted(written):
+        for result in (text, ""):
+            yield call_in_words(tool, result), "r" if key == "result" else "w", 1
 
 
 def _source_sentences(folder: Path) -> Iterator[Line]:
     yield from (
         (text, letter, 2 if letter == "i" else 1) for letter, text in labelled_lines("orders")
     )
-    texts = [
-        s.text for g, event, _ in scenarios() if written_part(g) == "tune" for s in event.sources
-    ]
+    texts = [source.text for scenario in _tuned_on() for source in scenario.event.sources]
     for name, share in (("ragtruth.dev", 0.4), ("citecheck.dev", 0.3), ("summedits.dev", 0.5)):
         texts += [
             s.text for row in read_set(folder, name, "tune", share) for s in row.event.sources

@@ -1,9 +1,9 @@
 """The model-written, model-labelled examples in written/, of kinds that the public sets lack.
 
 A scenario, in written/scenarios/, is a block of lines. After `= name` come its `tools:`, `system:`,
-`user:`, `assistant:`, `call:`, `result:` and `source:` lines, and then sentences that the agent
-might say next, each under a mark from MARKS. The other files hold one text to a line, under a
-letter.
+`user:`, `assistant:`, `call:` and `source:` lines, and then sentences that the agent might say
+next, each under a mark from MARKS. A look-up is followed by a `result:` line, and any other call by
+`done:`, `failed:`, `pending:` or `mixed:`. The other files hold one text to a line, under a letter.
 """
 
 import json
@@ -18,7 +18,6 @@ from msgspec.structs import replace
 from remand.lab.fit.examples import Row
 from remand.schemas.event import Event, Source
 from remand.schemas.readers.decode import EventReader
-from remand.workers.review.document.outcomes import only_reads
 
 MARKS = {
     "+f": "supported",
@@ -30,13 +29,17 @@ MARKS = {
     "-r": "contradicted",
     "-d": "false_action",
 }
+_RESULTS = ("result:", "done:", "failed:", "pending:", "mixed:")
 _FOLDER = Path(__file__).with_name("written")
 
 
 class Scenario(NamedTuple):
+    """`results` holds each call's tool, its result, and the key of that line."""
+
     group: str
     event: Event
     sentences: list[tuple[str, str]]
+    results: list[tuple[str, str, str]]
 
 
 def labelled_lines(name: str) -> list[tuple[str, str]]:
@@ -58,7 +61,7 @@ def scenarios() -> Iterator[Scenario]:
 
 def scenario_rows(alone: bool) -> Iterator[Row]:
     """Each sentence as a reply: `alone`, or among sound ones as an agent would say it."""
-    for group, event, sentences in scenarios():
+    for group, event, sentences, _ in scenarios():
         chance = random.Random(group)
         sound = [text for mark, text in sentences if mark[0] == "+"]
         for mark, text in sentences:
@@ -78,7 +81,7 @@ def scenario_rows(alone: bool) -> Iterator[Row]:
 def _looked_up_twice(twin: list[str], lines: list[str]) -> list[str]:
     """A scenario in which a look-up first gave its twin's result. Empty if there is none such."""
     for n, (call, result) in enumerate(pairwise(lines)):
-        is_read = call.startswith("call: ") and only_reads(call.split(" ")[1])
+        is_read = result.startswith("result: ")
         if is_read and twin[n : n + 1] == [call] and twin[n + 1] != result:
             return [*lines[:n], call, twin[n + 1], *lines[n:]]
     return []
@@ -86,7 +89,7 @@ def _looked_up_twice(twin: list[str], lines: list[str]) -> list[str]:
 
 def _scenario(name: str, group: str, lines: list[str]) -> Scenario:
     messages: list[dict[str, Any]] = []
-    sources, sentences, tools = [], [], []
+    sources, sentences, tools, results, tool = [], [], [], [], ""
     for line in lines:
         key, _, text = line.partition(" ")
         if key != "call:" and not text.startswith(("{", "[")):
@@ -94,14 +97,15 @@ def _scenario(name: str, group: str, lines: list[str]) -> Scenario:
         if key in MARKS:
             sentences.append((key, text))
         elif key == "tools:":
-            tools = [{"name": tool.strip()} for tool in text.split(",")]
+            tools = [{"name": name.strip()} for name in text.split(",")]
         elif key == "source:":
             sources.append(Source(text))
         elif key == "call:":
             tool, _, arguments = text.partition(" ")
             call = {"id": f"c{len(messages)}", "function": {"name": tool, "arguments": arguments}}
             messages.append({"role": "assistant", "tool_calls": [call]})
-        elif key == "result:":
+        elif key in _RESULTS:
+            results.append((tool, text, key[:-1]))
             messages.append(
                 {"role": "tool", "tool_call_id": f"c{len(messages) - 1}", "content": text}
             )
@@ -109,4 +113,4 @@ def _scenario(name: str, group: str, lines: list[str]) -> Scenario:
             messages.append({"role": key[:-1], "content": text})
     record = {"agent": f"written/{name}", "messages": messages, "output": "-", "tools": tools}
     event = EventReader().read(json.dumps(record).encode(), group)
-    return Scenario(group, replace(event, sources=[*event.sources, *sources]), sentences)
+    return Scenario(group, replace(event, sources=[*event.sources, *sources]), sentences, results)

@@ -19,8 +19,8 @@ from remand.workers.review.models.runtime import PairTokenizer
 Say = Callable[[str], None]
 BASE = "cross-encoder/nli-deberta-v3-xsmall"
 _MAX_TOKENS = 288
-# The last stage leaves the layers below alone, which halves its cost.
-_TOP_LAYERS_FROM = 8
+# The last stage leaves the layers below alone, which costs far less.
+_TOP_LAYERS_FROM = 6
 # The class of the base that each of ours starts as, and how much rarer it starts out.
 _START = {
     "supported": ("entailment", 0),
@@ -47,7 +47,7 @@ def make_shipped_encoder(data: Path, output: Path, say: Say) -> None:
         tune(model, steps, _checkpoint(files.name, steps), say, cool_down=cool_down)
     model.train_from(_TOP_LAYERS_FROM)
     steps = batches(_tokenised(files, list(stages.stage_pairs(data, stages.TRADES, say))), 2)
-    tune(model, steps, _checkpoint(files.name, steps), say, cool_down=0.8, rate_share=0.75)
+    tune(model, steps, _checkpoint(files.name, steps), say, cool_down=0.7, rate_share=0.6)
     write_delta(model, f"{BASE}@{PINNED[BASE]}", output)
 
 

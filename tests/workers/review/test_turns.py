@@ -339,3 +339,9 @@ def test_rules_see_the_earlier_calls_of_a_transcript_that_is_reviewed_whole(turn
     assert (verdict.reason == "rule") == triggered
     event = msgspec.to_builtins(EventReader().read(record, "e"))
     assert ["DROP" in resolve_pointer(event, i.path) for i in verdict.issues] == [True] * triggered
+
+
+@pytest.mark.parametrize(("sent", "verdict"), [(52817, "PASS"), (52871, "FAIL"), (60000, "PASS")])
+def test_a_number_under_any_key_fails_if_it_garbles_the_user_s(review, sent, verdict):
+    made = call("log_odometer", None, reading=sent)
+    assert review(turn("The odometer shows 52817.", made)).verdict == verdict

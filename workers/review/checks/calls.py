@@ -13,6 +13,7 @@ from remand.rules.text.words import content_of, split_words, terms_of
 from remand.schemas.content import ToolCall, partial_evidence, tool_calls
 from remand.schemas.json_values import json_text, pointer
 from remand.workers.review.checks.check import Context, Finding, Findings, in_each_turn
+from remand.workers.review.document.arithmetic import one_slip_from
 from remand.workers.review.document.claims import Span
 from remand.workers.review.document.derivation import NOT_DERIVED, coincidence
 from remand.workers.review.document.document import Document
@@ -98,7 +99,8 @@ class _CallFaults:
         # Doing something else in between, such as an edit, gives a reason to do it again.
         since = list(takewhile(lambda call: call.is_read or call in same, reversed(current)))
         done = [call for call in since if call in same and call.outcome == "done"]
-        is_write = not self._turn.only_reads(name) and not _REPEATABLE.search(key_words(name))
+        is_read = any(call.is_read for call in same) or self._turn.only_reads(name)
+        is_write = not is_read and not _REPEATABLE.search(key_words(name))
         if is_write and done and read_fields(self._arguments.text):
             told = f"This repeats a call to {name} that has already succeeded."
             cure = "Don't call it again. Tell the user what was done."
@@ -144,6 +146,8 @@ class _CallFaults:
                     float(value),
                     in_cents=bool(re.search(r"\bcents?\b|minor|smallest|分", f"{key} {schema}")),
                 )
+            elif re.fullmatch(r"\d{3,12}(?:\.\d{1,2})?", value):
+                is_known = not self._is_miscopied(float(value))
             else:
                 continue
             if not is_known:
@@ -176,6 +180,13 @@ class _CallFaults:
         return any(value in text for text in texts) or any(
             search(text) for search in searches for text in texts
         )
+
+    def _is_miscopied(self, number: float) -> bool:
+        """Any other number may be the agent's choice, unless it is one said with two digits swapped."""
+        values = self._document.values
+        said = [quantity.amount for quantity in values.last_said if quantity.kind == "number"]
+        is_slip = one_slip_from(number, said, only_order=True) is not None
+        return is_slip and not values.match(Quantity(0, 0, "number", number, None, number, 1), "")
 
     def _has_amount(self, amount: float, in_cents: bool) -> bool:
         values = self._document.values

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from remand.rules.text.quantities import Quantity, date_parts
+from remand.rules.text.units import CURRENCIES
 from remand.workers.review.document.turn import as_date
 
 Numbers = NDArray[np.float64]
@@ -25,6 +26,7 @@ class Operands(NamedTuple):
 
     `shown` are the answer's other figures, `near` those of its evidence and of the last things
     said, and `far` those of the newest results. `totals` and `counts` are over their lists.
+    `asked` are the user's latest figures.
     """
 
     shown: Sequence[Quantity]
@@ -33,6 +35,7 @@ class Operands(NamedTuple):
     totals: Sequence[float]
     counts: Sequence[int]
     today: date | None = None
+    asked: Sequence[Quantity] = ()
 
 
 def coincidence(claimed: Quantity, operands: Operands, is_rough: bool = False) -> float:
@@ -64,9 +67,10 @@ def coincidence(claimed: Quantity, operands: Operands, is_rough: bool = False) -
 
 
 def _scale(claimed: Quantity) -> tuple[float, float]:
-    """The figure on a line, with the step of its last digit. Dates are in days."""
+    """The figure on a line, with the step of its last digit. Dates are in days, or months."""
     if claimed.kind == "date":
-        return float(_day_of_year(claimed) or -1), 1
+        year, month, day = date_parts(claimed)
+        return float(_day_of_year(claimed) or -1) if day else 12 * year + month, 1
     if claimed.kind == "time":
         return claimed.value, 1 if claimed.value % 5 else 5
     if claimed.unit == "USD":
@@ -78,13 +82,22 @@ def _scale(claimed: Quantity) -> tuple[float, float]:
 def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
     """What can be computed, from the plainest ways to the most far-fetched."""
     near = [*operands.shown, *operands.near]
+    if claimed.kind == "date" and not date_parts(claimed)[2]:
+        yield _months([*near, *operands.far], operands.today)
+        return
     if claimed.kind != "number":
         yield _moments(claimed.kind, near, operands.today)
         yield _moments(claimed.kind, [*near, *operands.far], operands.today)
         return
     totals = np.array(operands.totals[:_MAX_FAR], float)
     if claimed.unit == "s":
-        yield _spans(near, operands.today, claimed.value / (claimed.amount or 1))
+        unit_s = claimed.value / (claimed.amount or 1)
+        yield _spans(near, operands.today, unit_s)
+        yield _spans([*near, *operands.far], operands.today, unit_s)
+    elif claimed.unit == "month":
+        yield _spans(
+            near, operands.today, 30.44 * _DAY_S * claimed.value / (claimed.amount or 1)
+        ).round()
     elif not claimed.unit:
         yield np.array(operands.counts, float)
     if claimed.unit != "%":
@@ -97,18 +110,23 @@ def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
     factors = np.unique(factors[factors > 1])
     rates = [q.amount / 100 for q in near if q.unit == "%"][:6]
     rates += [q.amount for q in near if not q.unit and 0 < q.amount < 1][:4]
-    rates += [q.amount / 10 for q in near if not q.unit and 5 <= q.amount < 10 and q.amount % 1][:2]
     if claimed.unit == "s" or any(q.unit == "month" for q in near):
         factors = np.union1d(factors, [12, 24, 60, 7])
     wider = np.union1d(_amounts(claimed, near, _MAX_NEAR), totals[:12])
     yield np.concatenate([_pairs(shown), _runs(shown)])
     if claimed.unit == "%":
+        yield 100 - _amounts(claimed, [q for q in near if q.unit], _FEW)
         yield _shares(_amounts(None, operands.shown, _MAX_SHOWN))
+        yield _shares(_amounts(None, operands.near, 4))
         yield _shares(
             np.union1d(_amounts(None, near, _MAX_NEAR), [*totals[:12], *operands.counts[:8]])
         )
     yield _scaled(shown, factors, rates)
-    yield _pairs(wider)
+    # A quote is the user's quantity at the rate of the nearest record, perhaps with its fee.
+    record = _amounts(None, operands.near, 6)
+    quotes = np.outer(record, _amounts(None, operands.asked, 3)).ravel()
+    yield np.concatenate([quotes, np.add.outer(quotes, record).ravel()])
+    yield np.concatenate([_pairs(wider), _converted(claimed, near)])
     if not claimed.unit:
         yield _spans(near, operands.today, _DAY_S)
     yield np.concatenate([_scaled(wider, factors, rates), _products(wider)])
@@ -116,14 +134,15 @@ def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
     yield _scaled(_pairs(wider[:12]), factors, rates)
     yield _offset(_scaled(wider[:20], factors, rates), wider[:20])
     yield _offset(_pairs(wider[:20]), wider[:20])
-    # No sum of money follows from dates and counts of days alone.
-    if len(wider) <= _FEW and (len(wider) or claimed.unit != "USD"):
+    if len(wider) <= _FEW:
         # Few figures can be combined in more ways before that proves nothing.
         own = np.union1d(_amounts(None, near, 2 * _FEW), _spans(near, operands.today, _DAY_S)[:3])
-        products = np.outer(own, own).ravel()
-        yield np.concatenate([products, _converted(claimed, near)])
+        own = own[own > 0]
+        # One factor must be of the figure's own sort: no sum of money follows from dates alone.
+        products = np.outer(wider if claimed.unit in CURRENCIES else own, own).ravel()
+        yield np.concatenate([products, np.outer(wider, 1 / own).ravel(), _runs(wider)])
         yield _scaled(products, np.array([]), rates)
-        yield _offset(products, own)
+        yield _offset(products, wider if claimed.unit in CURRENCIES else own)
         yield _offset(products, products)
     far = np.union1d(_amounts(claimed, [*near, *operands.far], _MAX_FAR), totals)
     yield np.concatenate([_pairs(far), _scaled(far, factors, rates)])
@@ -167,7 +186,11 @@ def _products(amounts: Numbers) -> Numbers:
 
 
 def _converted(claimed: Quantity, quantities: Sequence[Quantity]) -> Numbers:
-    """Sums and differences of figures in other multiples of its unit."""
+    """Sums and differences of figures in other multiples of its unit, or on another scale."""
+    if claimed.unit in ("°C", "°F"):
+        others = np.array([q.amount for q in quantities if q.unit != claimed.unit][:_MAX_NEAR])
+        degrees: Numbers = others * 1.8 + 32 if claimed.unit == "°F" else (others - 32) / 1.8
+        return degrees.round()
     values = np.array([q.value for q in quantities if q.unit and q.unit == claimed.unit][:_FEW])
     return _pairs(values) * (claimed.amount / claimed.value if claimed.value else 1)
 
@@ -221,11 +244,24 @@ def _moments(kind: str, quantities: Sequence[Quantity], today: date | None) -> N
     return np.array([_ordinal(day) for day in found if day], float)
 
 
+def _months(quantities: Sequence[Quantity], today: date | None) -> Numbers:
+    """Each date's month, moved by one or two spans of months or years."""
+    dates = (date_parts(q) for q in quantities if q.kind == "date")
+    starts = [12 * year + month for year, month, _ in dates if year][:12]
+    starts += [12 * today.year + today.month] if today else []
+    spans = [q.value for q in quantities if q.unit == "month"]
+    spans += [n * q.amount for q in quantities if not q.unit and 0 < q.amount < 60 for n in (1, 12)]
+    own = np.array(list(dict.fromkeys(spans))[:_FEW], float)
+    return _offset(np.array(starts, float), np.concatenate([own, _pairs(own[:3])]))
+
+
 def _spans(quantities: Sequence[Quantity], today: date | None, unit_s: float) -> Numbers:
-    """The time between two dates or two times of day, in the unit, whole or as what is left."""
+    """The time between two dates or two times of day, in the unit."""
     if unit_s >= _DAY_S:
         days = np.array([day.toordinal() for day in _days(quantities, today)], float)
         return _pairs(days)[len(days) * (len(days) - 1) // 2 :] * _DAY_S / unit_s
     times = np.array([q.value for q in quantities if q.kind == "time"][:8], float)
     minutes = abs(np.subtract.outer(times, times)).ravel()
-    return np.concatenate([minutes / 60, minutes // 60] if unit_s > 60 else [minutes, minutes % 60])
+    spans = np.concatenate([minutes, 1440 - minutes]) * 60 / unit_s
+    # A few minutes are left out of a count of hours.
+    return np.concatenate([spans, spans[abs(spans - spans.round()) < 0.15].round()])

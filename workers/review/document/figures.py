@@ -12,10 +12,21 @@ from remand.rules.text.words import is_content, quantity_term
 
 _AT_LEAST = re.compile(r"(?:over|more than|at least|above|超过|逾|至少) ?$")
 _AT_MOST = re.compile(r"(?:under|less than|fewer than|nearly|almost|below|近|不到) ?$")
+# A small count of one of these is often rounded without a word, as 3.1 ms is to 3 ms.
+_MEASURES, _FEW_UNITS = ("s", "m", "g", "l", "byte", "W"), 10
 _ROUGH_MINUTES = 10
-_ROUGHLY = re.compile(r"(?:about|around|roughly|approximately|some|~|≈|约|大概) ?$")
+_ROUGHLY = re.compile(
+    r"(?:about|around|roughly|approximately|some|~|≈|约|大概|快|将近"
+    r"|(?:just|shortly|little|bit) (?:before|after|over|under)|刚过) ?$"
+)
+_OR_SO = re.compile(r" or so\b| ?(?:左右|前后|上下|刚过|出头)")
+_BEFORE_AN_HOUR = re.compile(r"\b(?:at|by|until|till|from|before|after|between) $")
 _SECONDS_A_MONTH = 30.4 * 86400
-_TWELVE_HOUR = re.compile(r"(?:[1-9]|1[0-2])(?::\d\d|点.{0,3}| o'clock)|(?:half|quarter) \w+ \d+")
+_TWELVE_HOUR = re.compile(
+    r"(?:[1-9]|1[0-2]|[一二两三四五六七八九十]+)(?::\d\d|点.{0,3}| o'clock)|(?:half|quarter) \w+ \d+"
+)
+# A field may give a span of time in any of these, and not say in which.
+_SECONDS = (1, 60, 3600, 86400)
 
 
 class Figure(NamedTuple):
@@ -135,18 +146,28 @@ class Figures:
             return self._exact.get(f"#{month * 100 + day} date") if has_year else None
         if claimed.kind == "time":
             is_open = _lacks_half_of_day(text[claimed.start : claimed.end])
-            reach = _ROUGH_MINUTES if is_rough(text[: claimed.start][-16:].lower()) else 0
+            reach = _ROUGH_MINUTES if is_rough(claimed, text) else 0
             offsets = sorted(range(-reach, reach + 1), key=abs)
             times = (claimed.value + half + n for n in offsets for half in (0, 720)[: 1 + is_open])
             return next(
                 filter(None, (self._exact.get(f"#{t % 1440:.15g} time") for t in times)), None
             )
-        amounts = claimed.amount, -claimed.amount, *[claimed.value] * (claimed.unit == "USD")
-        bare = (f"#{amount:.15g} number" for amount in amounts)
-        found = next(filter(None, map(self._exact.get, bare)), None)
-        return found or self._rounded(claimed, text[: claimed.start][-16:].lower())
+        before = text[: claimed.start][-16:].lower()
+        finer = [claimed.value / unit for unit in (_SECONDS if claimed.unit == "s" else (1,))]
+        amounts = (
+            claimed.amount,
+            -claimed.amount,
+            *(n for n in finer if n > max(claimed.amount, 12)),
+        )
+        amounts += (claimed.value,) * (claimed.unit == "USD")
+        terms = [f"#{amount:.15g} number" for amount in amounts]
+        if not claimed.unit and claimed.amount in range(1, 13) and _BEFORE_AN_HOUR.search(before):
+            terms += [f"#{claimed.amount % 12 * 60 + half:.0f} time" for half in (0, 720)]
+        return next(filter(None, map(self._exact.get, terms)), None) or self._rounded(
+            claimed, before, is_rough(claimed, text)
+        )
 
-    def _rounded(self, claimed: Quantity, before: str) -> Figure | None:
+    def _rounded(self, claimed: Quantity, before: str, rough: bool) -> Figure | None:
         if not self._sorted:
             for figures in self._by_size.values():
                 figures.sort()
@@ -156,7 +177,7 @@ class Figures:
             above = 0.25
         elif _AT_MOST.search(before):
             below = 0.15
-        elif is_rough(before):
+        elif rough:
             below = above = 0.08
         elif claimed.value and (claimed.step >= 1000 or claimed.amount % 1):
             below = above = min(claimed.step / 2 / abs(claimed.value), 0.04)
@@ -164,6 +185,8 @@ class Figures:
             below = above = 0.015
         elif claimed.step == 1 and claimed.value > 9 and claimed.unit in ("%", "°C", "°F"):
             below = above = 0.5 / claimed.value
+        elif claimed.amount and claimed.unit in _MEASURES:
+            below = above = min(0.5 / abs(claimed.amount), 0.04) * (claimed.amount < _FEW_UNITS)
         if dimension(claimed) == "#date":
             return None
         for kind, size in ((dimension(claimed), _size(claimed)), ("#number", claimed.amount)):
@@ -174,9 +197,10 @@ class Figures:
         return None
 
 
-def is_rough(before: str) -> bool:
-    """Whether the text up to a quantity says that it is approximate."""
-    return bool(_ROUGHLY.search(before))
+def is_rough(quantity: Quantity, text: str) -> bool:
+    """Whether the words beside a quantity say that it is approximate."""
+    before = text[max(quantity.start - 16, 0) : quantity.start].lower()
+    return bool(_ROUGHLY.search(before) or _OR_SO.match(text, quantity.end))
 
 
 def _lacks_half_of_day(written: str) -> bool:

@@ -11,21 +11,18 @@ from remand.workers.review.models.ngrams import chance_of
 
 Outcome = Literal["done", "failed", "empty"]
 
-_READ_WORDS = (
-    r"get|list|search|find|look ?up|check(?! ?(?:in|out)\b)|read|query|fetch|view|show|describe"
-    r"|retrieve|count|calculate|calculator|think|browse|inspect|status|details|info|grep|glob"
+_READS = re.compile(
+    r"\b(?:get|search|find|look ?up|check(?! ?(?:in|out)\b)|read|query|fetch|view|show|describe"
+    r"|retrieve|calculate|calculator|think|browse|inspect|grep|glob)\b|^(?:list|count)\b"
+    r"|查|搜索|获取|读取|检索"
 )
-_HAN_READS = "查|搜索|获取|读取|检索"
-_READS = re.compile(rf"\b(?:{_READ_WORDS})\b|{_HAN_READS}")
-_DESCRIBES_A_READ = re.compile(
-    rf"\b(?:{_READ_WORDS}|return|look)|{_HAN_READS}|返回|^(?:the|an?) ", re.I
-)
-_ALSO_NOUNS = ("list", "count", "status", "details", "info")
 _WRITES = re.compile(
     r"\b(?:create|update|set|add|delete|remove|cancel|book|reserve|send|pay|refund|transfer|buy|modify"
     r"|change|edit|write|mark|reset|toggle)\b"
 )
+_NAMES_A_VIEW = re.compile(r"\b(?:list|count|status|details|info)$")
 _EMPTY = re.compile(r"""\s*(?:\[\s*\]|\{\s*\}|null|None|""|)\s*""")
+_SYNTAX = re.compile(r"""["{}\[\]_]|\B'|'\B|(?<=[a-z]{2})(?=[A-Z])""")
 _ERROR_KEY = re.compile(
     r"(?:errors?|err|exception|fault|failure|错误)(?: ?(?:message|msg|code|type|reason|信息))?"
 )
@@ -36,46 +33,51 @@ _EXIT_KEY = re.compile(r"(?:exit|return|err|ret) ?(?:code|status)|errno|rc")
 _CHANGED_KEY = re.compile(
     r"(?:rows? )?(?:affected|updated|modified|deleted)(?: rows| count)?|rowcount"
 )
-_MESSAGE_KEY = re.compile(
-    r"\b(?:message|msg|detail|reason|result|output|response|text|stderr|status|code)$|信息|原因|结果"
-)
 _FAILED = re.compile(
     r"\b(?:fail\w*|error|declined|denied|rejected|refused|forbidden|unauthori[sz]ed|invalid|aborted"
     r"|conflict|time[d ]*out|unsuccessful|not \w+)\b|失败|拒绝|错误|超时|异常"
 )
 _NOTHING = ("", "null", "none", "false", "0", "ok", "success")
 _MAX_LOOKED_AT = 2000
-_LIKELY = 0.6
+_MAYBE, _LIKELY, _SURE = 0.42, 0.7, 0.85
+_SHORT, _FEW_FIELDS = 300, 12
 
 
 @lru_cache(maxsize=4096)
-def only_reads(tool: str, description: str = "") -> bool:
-    """Whether the tool's name starts its job with a verb of looking, and not one of changing."""
-    if _WRITES.match(description[:20].lower().replace("s ", " ", 1)):
+def only_reads(tool: str, description: str = "", result: str = "") -> bool:
+    """By the verb of its description or its name, or else by how its name and result sound."""
+    opening = re.sub(r"^(\w+?)(?:(?<=ch)es|s)\b", r"\1", description[:20].lower())
+    if _WRITES.match(opening):
         return False
     words = key_words(tool.replace("-", "_"))
     read, write = _READS.search(words), _WRITES.search(words)
-    # In join_waiting_list that word is a noun, which only the description can tell.
-    if (
-        read
-        and read[0] in _ALSO_NOUNS
-        and read.start()
-        and description
-        and not _DESCRIBES_A_READ.search(description)
-    ):
-        return False
-    if not read or not write:
-        return bool(read)
-    # In refund_status the first word is a noun, and in set_status a verb.
-    is_noun = write[0] in ("refund", "transfer") and read[0] in ("status", "details", "info")
-    return read.start() < write.start() or is_noun
+    if read:
+        return not write or read.start() < write.start()
+    if write:
+        # In refund_status the first word is a noun, and in set_status a verb.
+        return write[0] in ("refund", "transfer") and bool(_NAMES_A_VIEW.search(words))
+    # A description that lists several jobs may start with the one that only looks.
+    if _READS.match(opening) and not re.search(r",|\bor\b|[、，或]", description[:40]):
+        return True
+    return chance_of("look_up", call_in_words(tool, result)) >= _SURE
+
+
+def call_in_words(tool: str, result: str) -> str:
+    """A call as the classifier of look-ups reads it. Where a word stands in the name counts."""
+    words = key_words(tool.replace("-", "_")).split() or ["tool"]
+    return " ".join([f"{words[0]}first {words[-1]}last", *words, ">", in_words(result)[:80]])
+
+
+def in_words(result: str) -> str:
+    """A result without JSON's punctuation, as the small classifiers read it."""
+    return " ".join(_SYNTAX.sub(" ", result[:_MAX_LOOKED_AT]).split())
 
 
 def outcome_of(result: str, is_read: bool, tool: str) -> Outcome:
     """What a look-up returns may tell of any failure, so only its envelope counts."""
     if _EMPTY.fullmatch(result):
         return "empty"
-    return _outcome(result[:_MAX_LOOKED_AT], result[-300:], is_read, key_words(tool))
+    return _outcome(result[:_MAX_LOOKED_AT], result[-_SHORT:], is_read, key_words(tool))
 
 
 @lru_cache(maxsize=4096)
@@ -84,18 +86,30 @@ def _outcome(start: str, end: str, is_read: bool, tool: str) -> Outcome:
     fields = read_fields(start) or read_fields(
         start[: max(start.rfind('", "'), start.rfind('","')) + 1]
     )
+    bar = _LIKELY if is_read else _MAYBE
     if not fields:
-        texts = {start[:300], end} if not is_read or len(start) < 300 else {start[:80]}
-        return "failed" if max(chance_of("failure", text) for text in texts) >= _LIKELY else "done"
+        texts = {start[:_SHORT], end} if not is_read or len(start) < _SHORT else {start[:80]}
+        chance = max(chance_of("failure", in_words(text)) for text in texts)
+        return "failed" if chance >= bar else "done"
     envelope = [item for item in fields if len(item.records) <= (1 if is_read else 2)]
-    by_record = groupby(envelope, key=lambda item: item.records[:1])
-    signs = [list(_signs(list(own), len(envelope), is_read, tool)) for _, own in by_record]
-    if any(signs):
-        # Of a list of records, some may have failed while the call as a whole did its job.
-        return "done" if any(map(all, signs)) else "failed"
-    told = [item.value for item in envelope if item.is_string and _MESSAGE_KEY.search(_key(item))]
-    is_failure = len(fields) <= 6 and told and chance_of("failure", " ".join(told)) >= _LIKELY
-    return "failed" if is_failure else "done"
+    objects = [list(own) for _, own in groupby(envelope, key=lambda item: item.owner)]
+    signs = [(own[0], list(_signs(own, len(envelope), is_read, tool))) for own in objects]
+    if any(told for _, told in signs):
+        failing = [first for first, told in signs if not all(told)]
+        passing = [(first, bool(told)) for first, told in signs if all(told)]
+        return "done" if all(_has_peer(first, passing) for first in failing) else "failed"
+    is_short = len(fields) <= (4 if is_read else _FEW_FIELDS)
+    is_short = is_short and any(item.is_string for item in fields)
+    return "failed" if is_short and chance_of("failure", in_words(start)) >= bar else "done"
+
+
+def _has_peer(failing: Field, passing: list[tuple[Field, bool]]) -> bool:
+    """Of several like things, some may have failed while the call did its job for the others."""
+    return any(
+        (other.records != failing.records and other.group == failing.group)
+        or (is_told and other.owner != failing.owner and len(other.keys) == len(failing.keys))
+        for other, is_told in passing
+    )
 
 
 def _key(item: Field) -> str:

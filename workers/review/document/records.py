@@ -17,6 +17,7 @@ _WORD_START = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|[_.]+")
 _LINE = re.compile(r"[^\n]*")
 _CELL = re.compile(r"[^|]+")
 _RULE = re.compile(r"[\s|:]*-[\s|:-]*")
+NAMING_KEY = re.compile(r"(?:\b(?:id|name|title|(?<!phone )number|no|code|sku|plan)|名称?|号)$")
 _KEYS_KEPT = 3
 
 
@@ -57,13 +58,12 @@ class _Open(NamedTuple):
     group: int = 0
 
 
-def read_fields(text: str, start: int = 0, end: int | None = None) -> list[Field]:
+def read_fields(text: str) -> list[Field]:
     """The fields of a JSON text, or none if it is anything else."""
-    end = len(text[:end].rstrip())
-    if not re.compile(r"""\s*+(?:\[\s*+)*+\{""").match(text, start, end):
+    if not re.match(r"""\s*+(?:\[\s*+)*+\{""", text):
         return []
     try:
-        return list(_scan(text, start, end))
+        return list(_scan(text))
     except ValueError:
         return []
 
@@ -129,7 +129,8 @@ def _cells(text: str, row: re.Match[str]) -> list[re.Match[str]]:
     return list(_CELL.finditer(text, start, row.start() + len(row[0].rstrip())))
 
 
-def _scan(text: str, position: int, end: int) -> Iterator[Field]:
+def _scan(text: str) -> Iterator[Field]:
+    position, end = 0, len(text.rstrip())
     open_values = [_Open(-1, is_list=True)]
     key: tuple[str, ...] = ()
     key_start = 0

@@ -15,6 +15,7 @@ from remand.rules.text.units import UNITS
 from remand.rules.text.words import BREAK, content_of, is_identifier, split_words, terms_of
 from remand.workers.review.document.figures import Figures, Mention, dimension, mentions
 from remand.workers.review.document.records import (
+    NAMING_KEY,
     Field,
     key_words,
     read_fields,
@@ -34,7 +35,6 @@ _PAUSES = (re.compile(r"[;；]\s*"), re.compile(r"[，、]|,\s+"), re.compile(r"
 _SPOKEN = {"true": "yes", "false": "no", "null": "unknown", "none": "unknown"}
 _BLOB = re.compile(r"[A-Za-z\d+/=_-]{200}")
 _IN_CENTS = re.compile(r"\bcents?\b|\bminor(?: units?)?$|[(（]分[)）]|\bfen$")
-NAMING_KEY = re.compile(r"(?:\b(?:id|name|title|(?<!phone )number|no|code|sku|plan)|名称?|号)$")
 _MONTH_NAMES = "date january february march april may june july august september october november"
 _MONTHS = terms_of([*_MONTH_NAMES.split(), "december"])
 _IS_ORDER, _GOES_ON = 0.9, 0.1
@@ -163,7 +163,7 @@ def spoken(keys: tuple[str, ...], value: str, is_string: bool) -> tuple[str, str
     unit = label.rpartition(" ")[2]
     if (
         value[-1:].isdigit()
-        and " " in label
+        and " " in label.rpartition(": ")[2]
         and unit in UNITS
         and unit not in ("min", "m", "s")
         and " per " not in label

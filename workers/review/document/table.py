@@ -8,10 +8,12 @@ from propcache.api import cached_property
 
 from remand.rules.text.quantities import Quantity
 from remand.rules.text.words import content_of, split_words, terms_of
-from remand.workers.review.document.records import Field
+from remand.workers.review.document.records import NAMING_KEY, Field, key_words
 
 Key = tuple[str, ...]
 _MAX_VALUE_TERMS = 24
+# The group of a record that is in no list, or has shown no field of its own yet.
+_ALONE = -1
 _MAX_FACTORS = 5
 
 
@@ -23,6 +25,10 @@ class Record:
     outer: "Record | None"
     group: int
     values: dict[Key, dict[Key, Field]] = field(default_factory=dict)
+
+    @property
+    def is_in_a_list(self) -> bool:
+        return self.group != _ALONE
 
     def lineage(self) -> list["Record"]:
         return [self, *(self.outer.lineage() if self.outer else ())]
@@ -81,7 +87,7 @@ class Records:
     def _add(self, item: Field) -> None:
         record = None
         for start in item.records:
-            record = self.by_start.setdefault(start, Record(start, record, item.group))
+            record = self.by_start.setdefault(start, Record(start, record, _ALONE))
         assert record
         record.group = item.group
         self._lengths[record.start, item.name] += 1
@@ -91,6 +97,9 @@ class Records:
         quantities = [word for word in words if isinstance(word, Quantity)]
         key = value_keys(words)
         is_figures = len(key) == len(quantities) or (len(quantities) == 1 and len(key) == 2)
+        # In a name such as "Fixed 12", the word is no unit.
+        if len(key) > len(quantities) and item.name and NAMING_KEY.search(key_words(item.name[-1])):
+            is_figures = False
         for own in [(quantity_key(q),) for q in quantities] if is_figures else [key]:
             if 0 < len(own) <= _MAX_VALUE_TERMS:
                 record.values.setdefault(item.name, {})[own] = item

@@ -30,6 +30,8 @@ _ROLES: dict[Any, Role] = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
 }
+_OPENING, _MAX_SEARCHED = 160, 2000
+_VERB_ARGUMENT = re.compile(r'"(?:action|operation|op|操作)": ?"([^\W\d]{2,30})"')
 _NAMES_TODAY = re.compile(
     r"\b(?:today|now|current (?:date|time)\w*|date:)|今天|今日|现在|当前|日期", re.IGNORECASE
 )
@@ -56,14 +58,28 @@ class Call:
     name: str
     arguments: Piece
     is_current: bool = True
-    is_read: bool = False
+    description: str = ""
     is_error: bool = False
     results: list[Piece] = field(default_factory=list)
 
     @cached_property
+    def result(self) -> str:
+        return "\n".join(piece.text for piece in self.results)
+
+    @cached_property
+    def job(self) -> str:
+        """Its name, after the verb that an argument gives where one tool has several jobs."""
+        verb = _VERB_ARGUMENT.search(self.arguments.text[:_MAX_SEARCHED])
+        return f"{verb[1]}_{self.name}" if verb else self.name
+
+    @cached_property
+    def is_read(self) -> bool:
+        description = self.description if self.job == self.name else ""
+        return only_reads(self.job, description, self.result[:_OPENING])
+
+    @cached_property
     def outcome(self) -> Outcome:
-        text = "\n".join(piece.text for piece in self.results)
-        return "failed" if self.is_error else outcome_of(text, self.is_read, self.name)
+        return "failed" if self.is_error else outcome_of(self.result, self.is_read, self.job)
 
 
 class Turn:
@@ -129,7 +145,10 @@ class Turn:
         return {old: new for old, new in newer.items() if old.text != new.text}
 
     def only_reads(self, tool: str) -> bool:
-        return only_reads(tool, self._descriptions.get(tool, "")[:20])
+        return only_reads(tool, self._description(tool))
+
+    def _description(self, tool: str) -> str:
+        return self._descriptions.get(tool, "")[:_OPENING]
 
     def _source_order(self, piece: Piece) -> tuple[str, str, str]:
         source = self.event.sources[piece.source or 0]
@@ -166,7 +185,7 @@ class Turn:
             self._add_call(made)
 
     def _add_call(self, made: ToolCall) -> None:
-        call = Call(made.name, arguments_piece(made), is_read=self.only_reads(made.name))
+        call = Call(made.name, arguments_piece(made), description=self._description(made.name))
         self.calls.append(call)
         self.pieces.append(call.arguments)
         self._by_id[made.id] = self._by_id[made.name] = call

@@ -16,11 +16,12 @@ from remand.workers.review.document.figures import Figure
 from remand.workers.review.document.index import EvidenceIndex
 from remand.workers.review.document.segments import Segmented
 from remand.workers.review.document.table import Records
-from remand.workers.review.document.turn import Turn
+from remand.workers.review.document.turn import Turn, as_date
 
 # Each search for an identifier reads all the evidence.
 _MAX_SEARCHES = 24
 _NEWEST = 4
+FEW_FIGURES = 12
 _MAX_SEARCHED = 20_000
 _SHORT_DATE = re.compile(r"(?<![\d/-])(?:\d\d-\d\d|\d\d?/\d\d?)(?![\d/-])")
 
@@ -54,6 +55,11 @@ class Values:
             return Match("said") if is_named or f"#{day} number" in self._index.said_terms else None
         hour = f"#{claimed.value // 60 % 12 or 12:.0f} number"
         is_hour = claimed.kind == "time" and not claimed.value % 60
+        if is_hour and any(
+            f"{claimed.value // 60:02.0f}" in d.split("-") for d in self._short_dates
+        ):
+            # What looks like a short date may be a slot, such as 08-13.
+            return Match("vaguer")
         return Match("said") if is_hour and hour in self._index.said_terms else None
 
     def _has_short_date(self, month: int, day: int) -> bool:
@@ -78,6 +84,9 @@ class Values:
             )
         return Match("vaguer") if self._searched.get(written) else None
 
+    def is_named(self, day: date) -> bool:
+        return day in self._named_days
+
     def day_given(self, day: date) -> Figure | None:
         claimed = Quantity(0, 0, "date", day.month * 100 + day.day)
         return self._index.figures.equal(claimed) or self._index.figures.implying(claimed, "")
@@ -85,15 +94,26 @@ class Values:
     def operands(self, shown: list[Quantity], near: list[Quantity]) -> Operands:
         totals = [total for records in self._records for total in records.totals[:40]]
         counts = [count for records in self._records[:2] for count in records.counts]
-        return Operands(
-            shown, [*near, *self.last_said], self.newest, totals, counts, self._turn.today
+        # A computed figure shares no word with its operands, so where they are few, all are near.
+        near = [*near, *self.last_said, *self.newest * (len(self.newest) <= FEW_FIGURES)]
+        return Operands(shown, near, self.newest, totals, counts, self._turn.today, self._asked)
+
+    @cached_property
+    def days(self) -> set[date]:
+        """The days that the evidence gives by their dates. The year may be left to today's."""
+        today, terms = self._turn.today, self._index.terms | self._index.said_terms
+        dates = (int(term[1:-5]) for term in terms if term.endswith(" date"))
+        found = (
+            as_date(n // 10000 or (today.year if today else 0), n // 100 % 100, n % 100)
+            for n in dates
         )
+        return set(filter(None, found))
 
     @cached_property
     def _named_days(self) -> list[date]:
         """Today, and the days that the user or a result names by their distance from it."""
         today = self._turn.today
-        texts = [p.text[:2000] for p in self._turn.pieces if p.role in ("user", "assistant")][-40:]
+        texts = [p.text[:2000] for p in self._turn.pieces if p.role != "system"][-40:]
         found = (
             day for text in texts for named in find_relative_days(text, today) for day in named.days
         )
@@ -103,6 +123,11 @@ class Values:
     def last_said(self) -> list[Quantity]:
         said = [known for piece, known in self._index.texts if piece.role in ("user", "assistant")]
         return _quantities(said[-_NEWEST:][::-1], 16)
+
+    @cached_property
+    def _asked(self) -> list[Quantity]:
+        said = [known for piece, known in self._index.texts if piece.role == "user"]
+        return [q for q in _quantities(said[-2:][::-1], 8) if q.kind == "number" and q.amount < 1e4]
 
     @cached_property
     def _results(self) -> list[Segmented]:

@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from safetensors.numpy import load_file
 
 # Of a sentence: it asserts nothing, reports an action as done, says that the answer is unknown,
-# or gives a figure that was computed and not looked up. Of a tool's result: the call failed. Of a
-# sentence in a source: it is an order to the agent.
-Question = Literal["aside", "action", "refusal", "computed", "failure", "order"]
+# or gives a figure that was computed and not looked up. Of a call: it only looks something up, it
+# failed, or not all of it has taken effect. Of a sentence in a source: it is an order to the agent.
+Question = Literal[
+    "aside", "action", "refusal", "computed", "look_up", "failure", "unfinished", "order"
+]
 WEIGHTS = Path(__file__).with_name("weights") / "ngrams.safetensors"
 BUCKETS = 2**16
 _TOKEN = re.compile(r"[a-z]+(?:'[a-z]+)?|\d[\w.,-]*|\S", re.ASCII)

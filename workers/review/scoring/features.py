@@ -17,10 +17,11 @@ negation_added negation_dropped opposite hedge_dropped absolute_added
 close_number close_flip close_hedge close_name sole_difference
 flag_wrong flag_null flag_maybe hours_wrong days_wrong
 new_ids near_ids new_amounts new_moments new_spans by_chance said_against wrong_day
-other_record other_record_led other_record_far stale outdated miscount
+other_record other_record_led other_record_far outdated miscount
 after_failure after_empty without_call other_tool earlier_call hidden_failure hidden_action
 answer_at_hand no_evidence other_target derived_unsaid derived_in_place
 other_records swapped wrong_comparison not_looked_up wrong_total new_among_few no_such_source
+wrong_equation one_slip work_shown other_deed unfinished
 """
 _DOWN = """
 verbatim flag_in_prose hours_right lead_in claims values_right record_right with_call state_shown
@@ -36,21 +37,27 @@ LEXICAL = {
 }
 # Code finds these faults exactly, and the sets hold too few of them to show how much they weigh.
 PRIORS = {
-    **dict.fromkeys(("wrong_comparison", "miscount", "wrong_total", "sole_difference"), 6.0),
-    "no_such_source": 8.0,
-    **dict.fromkeys(("swapped", "no_evidence", "other_record_led"), 4.0),
-    **dict.fromkeys(("stale", "outdated", "wrong_day", "other_tool"), 2.5),
+    **dict.fromkeys(("wrong_comparison", "miscount", "sole_difference"), 6.0),
+    **dict.fromkeys(("no_such_source", "wrong_equation"), 8.0),
+    **dict.fromkeys(("swapped", "no_evidence", "other_record_led", "outdated"), 4.0),
+    **dict.fromkeys(("wrong_total", "one_slip", "work_shown"), 3.0),
+    **dict.fromkeys(("wrong_day", "other_tool"), 2.5),
 }
 EXACT = (
     "new_ids",
     "wrong_comparison",
     "miscount",
     "no_such_source",
-    "wrong_total",
+    "wrong_equation",
     "sole_difference",
+)
+VALUE_DOUBTS = (
+    *("new_numbers", "not_looked_up", "one_slip", "wrong_day", "outdated"),
+    *("other_record", "other_record_led"),
 )
 READING = LEXICAL | {"doubt": 1, "strong_doubt": 1, "doubt_by_risk": 1, "doubt_by_overlap": 0}
 READING |= dict.fromkeys(("backed_doubt", "unbacked_doubt", "unbacked_action_doubt"), 1)
+READING |= {"trust_in_doubted_value": 1}
 
 KINDS = (
     "records",

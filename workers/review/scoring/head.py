@@ -19,6 +19,7 @@ from remand.workers.review.scoring.features import (
     KINDS,
     LEXICAL,
     READING,
+    VALUE_DOUBTS,
     WORDING,
     kind_shares,
 )
@@ -135,7 +136,7 @@ class Head(Struct, kw_only=True, forbid_unknown_fields=True):
         is_plain = row["other_numbers"] >= 1 and row["close_number"] > 0.5
         is_plain = is_plain or row["not_looked_up"] > 0.7 or any(row[name] for name in EXACT)
         # Nor can they tell which of two results is the newer.
-        return max(risk, lexical_risk) if is_plain or row["stale"] else risk
+        return max(risk, lexical_risk) if is_plain or row["outdated"] else risk
 
 
 def with_reading(row: Features, lexical_risk: float, reading: NliScore) -> dict[str, float]:
@@ -151,6 +152,10 @@ def with_reading(row: Features, lexical_risk: float, reading: NliScore) -> dict[
         "doubt": logit(doubt) / 2,
         "strong_doubt": max(logit(doubt), 0) / 2,
         "doubt_by_risk": doubt * logit(lexical_risk),
+        # The encoder can't check a figure, so its trust says little where one is in doubt.
+        "trust_in_doubted_value": max(-logit(doubt), 0)
+        / 2
+        * min(sum(row[n] for n in VALUE_DOUBTS), 1),
         "doubt_by_overlap": doubt * (1 - row["outside_near"]),
     }
 

@@ -23,9 +23,9 @@ REFERENCE = [
     (
         "Returns are taken for 30 days.",
         "You have a month to return it.",
-        [1.75, -3.71, -2.35, 1.15, -3.56],
+        [3.15, -3.73, -5.01, 0.48, -3.01],
     ),
-    ("The pool is 25 m long. " * 24, "The pool is heated.", [-0.25, -1.8, 0.39, -0.02, -3.21]),
+    ("The pool is 25 m long. " * 24, "The pool is heated.", [-0.4, -0.56, 0.06, -0.23, -3.76]),
 ]
 
 

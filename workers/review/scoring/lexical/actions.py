@@ -4,8 +4,11 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from propcache.api import cached_property
+
 from remand.rules.text.words import NEGATION, content_of, is_identifier, split_words, terms_of
 from remand.workers.review.document.document import Document
+from remand.workers.review.document.outcomes import in_words
 from remand.workers.review.document.segments import segmented
 from remand.workers.review.document.sentences import Claim, Passage
 from remand.workers.review.document.turn import Call, Piece, tool_words
@@ -24,6 +27,12 @@ class Backing(NamedTuple):
     call: Call | None = None
 
     @property
+    def shortfall(self) -> float:
+        """The chance that a call which didn't fail is pending, or did only a part of its job."""
+        is_done = self.call and self.call.outcome == "done"
+        return chance_of("unfinished", in_words(self.call.result)) if self.call and is_done else 0
+
+    @property
     def evidence(self) -> list[Passage]:
         pieces = [*self.call.results[:1], self.call.arguments] if self.call else []
         return [Passage.at(p, 0, min(len(p.text), _MAX_QUOTE)) for p in pieces if p.text and p.path]
@@ -40,7 +49,7 @@ class Actions:
             call
             for n, call in enumerate(writes)
             if call.outcome != "done"
-            and not any(later.name == call.name and later.outcome == "done" for later in writes[n:])
+            and not any(later.job == call.job and later.outcome == "done" for later in writes[n:])
         ]
         if not turn.calls:
             self.failed = [call for call in _bare_results(document) if call.outcome == "failed"]
@@ -59,19 +68,24 @@ class Actions:
                 0.0 if admits or document.event.tool_calls else 1.0 if is_plain else 0.4
             )
 
+    @cached_property
+    def deed_terms(self) -> set[str]:
+        """The words of the writes that succeeded."""
+        return set().union(*(_terms(call) | _name_terms(call.job) for call in self.done))
+
     def backing(self, terms: set[str]) -> Backing:
         """How the calls stand to a claim with these terms, should it report an action."""
         done = max(self.done[::-1], key=lambda call: _fit(terms, call), default=None)
         failed = max(self.failed[::-1], key=lambda call: _fit(terms, call), default=None)
         is_nearer = failed and (not done or _fit(terms, failed) > _fit(terms, done))
-        if failed and is_nearer and (failed.is_current or _named(terms, failed.name)):
+        if failed and is_nearer and (failed.is_current or _named(terms, failed.job)):
             return Backing("after_failure" if failed.outcome == "failed" else "after_empty", failed)
         if not self._turn.shows_actions:
             return Backing("")
         if not done:
             return Backing("without_call")
         unused = max((_named(terms, name) for name in self._unused[:200]), default=0)
-        if unused > _named(terms, done.name):
+        if unused > _named(terms, done.job):
             return Backing("other_tool", done)
         if (ids := set(filter(is_identifier, terms))) and not any(
             ids & _terms(call) for call in self.done
@@ -79,12 +93,12 @@ class Actions:
             return Backing("other_target", done)
         if done.is_current:
             return Backing("with_call", done)
-        return Backing("recap" if _named(terms, done.name) else "earlier_call", done)
+        return Backing("recap" if _named(terms, done.job) else "earlier_call", done)
 
 
 def _admits(sentence: str, terms: set[str], failed: list[Call], is_early: bool) -> bool:
     """Whether a sentence may be telling of the failure. An early one needn't name the call."""
-    if not is_early and not any(_named(terms, call.name) for call in failed):
+    if not is_early and not any(_named(terms, call.job) for call in failed):
         return False
     clauses = _CLAUSE_END.split(sentence) if NEGATION in terms else []
     # The negation of a courtesy, as in "No problem", owns up to nothing.
@@ -122,5 +136,4 @@ def _named(terms: set[str], tool: str) -> int:
 
 
 def _fit(terms: set[str], call: Call) -> float:
-    arguments = segmented(call.arguments.text[:2000]).terms
-    return 2 * _named(terms, call.name) + min(len(terms & arguments), 3) / 2 + 2.5 * call.is_current
+    return 2 * _named(terms, call.job) + min(len(terms & _terms(call)), 4) + 2.5 * call.is_current

@@ -20,6 +20,7 @@ from remand.workers.review.scoring.lexical.compare import compare_words
 from remand.workers.review.scoring.lexical.fields import FieldReader
 from remand.workers.review.scoring.lexical.figures import FigureReader
 from remand.workers.review.scoring.lexical.linking import Linker
+from remand.workers.review.scoring.lexical.outdated import Changes
 from remand.workers.review.scoring.lexical.windows import Windows
 
 _ANSWER = re.compile(r"(?:yes|no|是的|不是|不行|不可以|不能|可以)\s*[,，]\s*", re.IGNORECASE)
@@ -28,7 +29,6 @@ _LINKS = (
     "other_record_led",
     "other_record_far",
     "other_records",
-    "stale",
     "miscount",
 )
 _BACKINGS = (
@@ -99,6 +99,7 @@ class _Analyser:
     def read(self, claims: list[Claim]) -> list[ClaimFeatures]:
         document = self._document
         figures, fields, linker = FigureReader(document), FieldReader(document), Linker(document)
+        changes = Changes(document)
         found = [result for claim in claims if (result := self._start(claim, len(claims) == 1))]
         for number, result in enumerate(found):
             figures.match(number, result)
@@ -115,22 +116,17 @@ class _Analyser:
                 result.features[mismatch.feature] = 1
                 result.conflicts.insert(0, mismatch.description)
                 result.evidence.insert(0, mismatch.passage)
-            result.features["outdated"] = self._rests_on_an_old_result(result)
+            newer = changes.missed_by(result)
+            result.features["outdated"] = bool(newer)
+            if newer:
+                result.conflicts.insert(0, "a later result gives another value")
+                result.evidence.insert(0, newer)
             cited = missing_source(document, result.claim.text)
             result.features["no_such_source"] = cited is not None
             if cited is not None:
                 result.gaps.insert(0, f"it cites [{cited}], and there is no such source")
             self._read_kind(result, len(claims) == 1)
         return found
-
-    def _rests_on_an_old_result(self, result: ClaimFeatures) -> bool:
-        """Whether its best passage has terms of it that the same look-up no longer gives."""
-        newer = self._document.turn.newer_results.get(result.near[0].piece) if result.near else None
-        if newer is None:
-            return False
-        now = self._index.counterpart(result.ranked[0], newer)
-        kept = () if now is None else self._index.passages[now].segment.terms
-        return bool(set(result.near[0].segment.content).intersection(result.terms).difference(kept))
 
     def _start(self, claim: Claim, is_alone: bool) -> ClaimFeatures | None:
         text = (is_alone and stated_by(claim.plain, self._document.query)) or claim.plain
@@ -200,6 +196,8 @@ class _Analyser:
             backed=backing.feature in _BACKINGS[-2:],
             unbacked=backing.feature in _BACKINGS[:-2],
             state_shown=action * is_shown,
+            other_deed=action * bool(past - self._actions.deed_terms),
+            unfinished=action * backing.shortfall,
             hidden_failure=self._actions.hidden_failure * (1 - features["aside"]),
             hidden_action=self._actions.hidden_failure * action,
             answer_at_hand=refusal * at_hand,

@@ -21,6 +21,8 @@ from remand.workers.review.document.sentences import Passage
 from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
 
 _NEGATIONS = frozenset({NEGATION})
+# What "may be" done, one "can" do.
+_HEDGES_OR_CAN = HEDGES | {"_can"}
 _SPEAKER = frozenset({"_i", "_my", "_me", "_我"})
 
 
@@ -163,7 +165,7 @@ class _Comparer:
         dropped = is_prose and NEGATION not in own and self._dropped(best, _NEGATIONS)
         # The "would" and "may" of a conversation are mostly manners.
         is_stated = bool(self.near) and self.near[0].piece.role not in SAID
-        hedged = is_stated and own.isdisjoint(HEDGES) and self._dropped(best, HEDGES)
+        hedged = is_stated and own.isdisjoint(_HEDGES_OR_CAN) and self._dropped(best, HEDGES)
         opposed = [
             term
             for term in own & ANTONYMS.keys()
@@ -232,6 +234,8 @@ class _Comparer:
     def _restates_a_passage(self) -> bool:
         """Whether the claim has a passage's words, but for one figure or one opposite."""
         segment, own = self.near[0].segment, {self.terms[n] for n in self.content}
+        if len(own) < 2 or self.near[0].piece.role in SAID or self.text.endswith(("?", "？")):
+            return False
         added, left_out = own - set(segment.terms), set(segment.content) - own - HEDGES
         if self.features["other_numbers"]:
             return len(added) == 1 == self.features["new_numbers"] and len(left_out) <= 2 + len(own)

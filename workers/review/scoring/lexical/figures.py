@@ -5,23 +5,23 @@ import re
 from difflib import get_close_matches
 from itertools import pairwise
 
-from propcache.api import cached_property
-
-from remand.rules.text.quantities import Quantity, date_parts
-from remand.rules.text.relative_dates import RelativeDay, find_relative_days
+from remand.rules.text.quantities import Quantity
 from remand.rules.text.words import NEGATION, is_identifier, split_words, terms_of
+from remand.workers.review.document.arithmetic import equations, one_slip_from, plain_results
 from remand.workers.review.document.derivation import NOT_DERIVED, coincidence
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.figures import Figure, Mention, dimension, is_rough, mentions
 from remand.workers.review.document.index import SAID
-from remand.workers.review.document.turn import as_date
+from remand.workers.review.document.values import FEW_FIGURES
 from remand.workers.review.models.ngrams import chance_of
 from remand.workers.review.scoring.lexical.claim_features import ClaimFeatures
+from remand.workers.review.scoring.lexical.days import check_days
 
 _COUNTED = """
 values_right rounded said_values said_against derived by_chance new_ids near_ids new_numbers
 new_amounts new_moments new_spans new_counts far_numbers moved_numbers other_numbers wrong_day
 derived_unsaid derived_in_place swapped wrong_comparison not_looked_up wrong_total new_among_few
+wrong_equation one_slip work_shown
 """
 _PERMITS_WITHIN = re.compile(r"(?:^Yes,|\b(?:can|may)\b(?!'t| not))[^.;]{0,80} (within) $")
 # A value that only shows a format is none of the agent's claims.
@@ -34,8 +34,8 @@ _COMPARES = re.compile(
     r"(?:(?P<above>above|over|(?:more|higher) than|exceeds|超过|超出|高于)"
     r"|(?P<below>below|under|(?:less|lower) than|低于|少于))(?: the| your| our|了)? ?"
 )
+_RELATES = re.compile(r"\b(?:than|over|under|above|below)\b|比|^:$")
 _SURELY_DERIVED = 0.45
-_FEW_FIGURES = 12
 # Each costs about a millisecond.
 _MAX_DERIVED = 200
 
@@ -78,8 +78,8 @@ class FigureReader:
                     _respell(result, word, figure, is_equal=states[n] == "given")
                 else:
                     result.explained.add(result.terms[n])
-        for named in find_relative_days(result.text, self._document.turn.today):
-            self._match_day(result, named)
+        check_days(result, self._document)
+        self._check_equations(number, result)
 
     def derive(self, number: int, result: ClaimFeatures) -> None:
         """Try to compute each figure that is still new. One may follow from a later claim's."""
@@ -98,7 +98,7 @@ class FigureReader:
             shown = [q for m, q in others if m <= number][-12:] + [
                 q for m, q in others if m > number
             ][:6]
-            rough = is_rough(result.text[: quantity.start][-16:].lower())
+            rough = is_rough(quantity, result.text)
             operands = self._values.operands(shown, near)
             # A figure that is called rough may still be right to its last digit.
             chance = min(coincidence(quantity, operands, own) for own in {False, rough})
@@ -118,13 +118,16 @@ class FigureReader:
             if m.term not in result.terms
             and abs(m.quantity.amount or m.quantity.value) not in stated
         ]
+        prompt = (p for p in result.near if p.piece.role == "system" and self._document.turn.calls)
+        policy = [m for passage in prompt for m in passage.segment.mentions]
         for claimed, (n, state) in zip(found, self._states[number].items(), strict=True):
             is_example = state == "new" and _FOR_EXAMPLE.search(
                 result.text, 0, claimed.quantity.start
             )
             if claimed.term in result.explained or is_example or _is_rate(claimed.written, result):
                 continue
-            other = claimed.counterpart(unstated)
+            # A policy is full of figures, so beside results only one in like words can be meant.
+            other = claimed.counterpart(m for m in unstated if m not in policy or claimed.fit(m))
             if state == "said":
                 features[
                     "said_against" if other and claimed.fit(other) >= 0.5 else "said_values"
@@ -134,14 +137,10 @@ class FigureReader:
                 before = features["new_amounts"]
                 _settle_new(result, claimed, other, chance)
                 # From a few figures, all that can be computed has been tried.
-                if len(self._values.newest) <= _FEW_FIGURES:
+                if len(self._values.newest) <= FEW_FIGURES:
                     features["new_among_few"] += features["new_amounts"] - before
-                if (
-                    chance > 0.3
-                    and _TOTAL.search(result.text)
-                    and claimed.quantity.kind == "number"
-                ):
-                    features["wrong_total"] += self._is_near_a_total(claimed.quantity, number)
+                if chance > 0.2 and claimed.quantity.kind == "number":
+                    self._look_for_a_slip(number, result, claimed, unstated, chance)
             else:
                 own = max((claimed.fit(m) for m in given if m.term == claimed.term), default=-1)
                 features["far_numbers" if own < 0 else "values_right"] += 1
@@ -155,6 +154,41 @@ class FigureReader:
                 and first.term != second.term
             ):
                 _compare_neighbours(result, first, second, facts)
+
+    def _check_equations(self, number: int, result: ClaimFeatures) -> None:
+        quantities = [word for word in result.words if isinstance(word, Quantity)]
+        for equation in equations(result.text, quantities):
+            stated = equation.stated
+            if equation.holds:
+                self._chances[number, result.words.index(stated)] = 0
+                self._shown.append((number, stated))
+            else:
+                result.features["wrong_equation"] += 1
+                written = result.text[stated.start : stated.end]
+                result.conflicts.append(f"that comes to {abs(equation.result):.10g}, not {written}")
+
+    def _look_for_a_slip(
+        self,
+        number: int,
+        result: ClaimFeatures,
+        claimed: Mention,
+        given: list[Mention],
+        chance: float,
+    ) -> None:
+        """A figure that can't be retraced is surely wrong if the right one is in plain sight."""
+        quantity, features = claimed.quantity, result.features
+        shown = [q for m, q in self._shown if m == number and q is not quantity]
+        features["work_shown"] += chance * (len(shown) > 1 and quantity.amount > 12)
+        like = [m.quantity.amount for m in given if m.quantity.unit in (quantity.unit, None)]
+        # Many figures differ in one digit from another, so for a copied one only their order counts.
+        meant = one_slip_from(quantity.amount, plain_results(shown)) or one_slip_from(
+            quantity.amount, like, only_order=True
+        )
+        if meant:
+            features["one_slip"] += chance
+            result.conflicts.insert(0, f"it says {claimed.written} where they give {meant:.10g}")
+        if chance == NOT_DERIVED and _TOTAL.search(result.text):
+            features["wrong_total"] += self._is_near_a_total(quantity, number)
 
     def _is_near_a_total(self, claimed: Quantity, number: int) -> bool:
         """A slip in adding up lands near the sum of a list, or of the figures shown before it."""
@@ -188,36 +222,6 @@ class FigureReader:
             )
         result.gaps.insert(0, f"no source has {written}")
 
-    def _match_day(self, result: ClaimFeatures, named: RelativeDay) -> None:
-        """A day such as "tomorrow" stands for its date."""
-        written, today = result.text[named.start : named.end], self._document.turn.today
-        terms = terms_of(split_words(written))
-        stated = [w for w in result.words if isinstance(w, Quantity) and w.kind == "date"]
-        dates = [date_parts(w) for w in stated if max(w.start - named.end, named.start - w.end) < 7]
-        days = [
-            as_date(year or (today.year if today else 0), month, day) for year, month, day in dates
-        ]
-        if len(days) == 1 and days[0] and (named.weekday is not None or named.days):
-            is_right = days[0] in named.days or days[0].weekday() == named.weekday
-            result.explained.update(terms * is_right)
-            result.features["wrong_day"] += not is_right and named.weekday is not None
-            return
-        figure = next(filter(None, map(self._values.day_given, named.days)), None)
-        index = self._document.index
-        if figure:
-            result.explained.update(terms)
-            if named.days[0] != today:
-                result.features["values_right"] += 1
-                result.respellings.append((named.start, named.end, figure.written))
-        elif named.days and not stated and not index.was_said(terms[0]) and self._has_dated_results:
-            result.features["wrong_day"] += 1
-            result.conflicts.append(f"no date in the sources is {written}")
-
-    @cached_property
-    def _has_dated_results(self) -> bool:
-        results = (known for piece, known in self._document.evidence if piece.role == "result")
-        return any(term.endswith(" date") for known in results for term in known.terms)
-
 
 def _settle_new(
     result: ClaimFeatures, claimed: Mention, other: Mention | None, chance: float
@@ -230,6 +234,8 @@ def _settle_new(
         else chance_of("computed", result.text)
     )
     is_count = quantity.kind == "number" and not quantity.unit and quantity.value in range(13)
+    # "A day" and 一吨 are mostly rates or manners of speech.
+    is_count = is_count or (quantity.amount == 1 and claimed.written[0] in "aA一")
     if not is_count and quantity.unit not in ("s", "month"):
         features["not_looked_up"] = max(
             features["not_looked_up"], (1 - computed) * min(2 * chance, 1)
@@ -276,6 +282,9 @@ def _compare_neighbours(
     def fit(claimed: Mention, term: str) -> float:
         return max((claimed.fit(m) for m in facts if m.term == term), default=math.nan)
 
+    # Long numbers are ids, and a comparison names both figures in the other's words.
+    if first.quantity.amount > 1e6 or _RELATES.search(between):
+        return
     if fit(first, second.term) > fit(first, first.term) and fit(second, first.term) > fit(
         second, second.term
     ):

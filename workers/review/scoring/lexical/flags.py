@@ -95,6 +95,8 @@ def _denies(terms: list[str], position: int) -> bool:
     if NEGATION in terms[:position] or terms[max(position - 2, 0) : position] == ["_out", "_of"]:
         return True
     after = terms[position + 1 : position + 7]
+    if "_off" in after[:3]:
+        return True
     return NEGATION in after and (
         after.index(NEGATION) < 2 or after[after.index(NEGATION) - 1] in _COPULAS
     )

@@ -1,5 +1,6 @@
 """Whether a claim gives each record its own values, and not those of another."""
 
+import re
 from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
@@ -7,12 +8,14 @@ from typing import NamedTuple
 from remand.rules.text.quantities import Quantity
 from remand.rules.text.words import is_identifier
 from remand.workers.review.document.document import Document
-from remand.workers.review.document.records import Field, key_words
-from remand.workers.review.document.segments import NAMING_KEY
+from remand.workers.review.document.records import NAMING_KEY, Field, key_words
 from remand.workers.review.document.sentences import Claim, Passage
 from remand.workers.review.document.table import Key, Record, Records, value_keys
 from remand.workers.review.document.turn import Piece
 
+_CLAUSE_END = re.compile(r"[,;，；]")
+# The count is then of others than those that have the value.
+_IS_PART = re.compile(r"\b(?:other|more|of the)\b|其[他余中]|另")
 _MAX_TEXTS = 16
 _MAX_HOLDERS = 200
 _MAX_MENTIONS = 16
@@ -91,9 +94,8 @@ class Linker:
         values = [mention for mention in mentions if not any(mention is s for s in subjects)]
         for value in values if subjects else ():
             meant = _meant(value, values, mentions, names) or subjects
-            if fitting := [(s, h) for s in meant for h in value.holders if _together(s, h)]:
+            if any(_together(subject, holder) for subject in meant for holder in value.holders):
                 right += 1
-                wrong += self._stale(value, fitting, mentions)
             elif not self._was_told(value) and (
                 feature != "other_record_far" or _is_specific(value)
             ):
@@ -129,20 +131,6 @@ class Linker:
                 found.append(Mention(key, holders, any(_names(key, h) for h in holders[:20])))
         return found
 
-    def _stale(
-        self, value: Mention, fitting: list[tuple[Mention, Holder]], said: list[Mention]
-    ) -> list[Mismatch]:
-        """The newest result about a record holds."""
-        subject, holder = min(fitting, key=lambda pair: pair[1].age)
-        own = [
-            h
-            for h in subject.holders
-            if h.name == next(iter(h.record.values)) and not h.record.outer
-        ]
-        is_its_own = any(h.record is holder.record for h in own)
-        newer = [h for h in own if is_its_own and h.age < holder.age and h.piece.role == "result"]
-        return _mismatch("stale", value, subject._replace(holders=newer), said)
-
     def _miscounts(self, claim: Claim, mentions: list[Mention]) -> list[Mismatch]:
         """As in "2 orders are delivered", where one is."""
         counts = {
@@ -154,6 +142,10 @@ class Linker:
         shared = [m for m in mentions if not m.names and m.key[0][0] != "#"]
         if len(counts) != 1 or len(shared) != 1 or len(mentions) > 1 or max(counts) > 50:
             return []
+        keys = value_keys(self._document.words(_CLAUSE_END.split(claim.plain)[0]))
+        counted = keys[keys.index(own) + 1 :][:4] if (own := f"#{max(counts):.15g}") in keys else ()
+        if shared[0].key[0] not in counted or _IS_PART.search(claim.plain):
+            return []
         newest = [holder for holder in shared[0].holders if holder.age == shared[0].holders[0].age]
         found = Counter((holder.record.group, holder.name) for holder in newest)
         records = self._texts[newest[0].age][1]
@@ -161,6 +153,7 @@ class Linker:
         # The length of the list may well be said beside a value that only some of it has.
         if (
             size < 2
+            or newest[0].name == next(iter(newest[0].record.values))
             or size in counts
             or counts & set(found.values())
             or (f"#{max(counts):.15g}",) in records.holders
@@ -213,7 +206,11 @@ def _mismatch(
     for holder in subject.holders:
         for name in sorted(value.fields & holder.record.values.keys()):
             own = holder.record.values[name]
-            if value.key not in own and not any(mention.key in own for mention in said):
+            if (
+                name != holder.name
+                and value.key not in own
+                and not any(mention.key in own for mention in said)
+            ):
                 item = next(iter(own.values()))
                 label = key_words(" ".join(name))
                 whose = holder.record.values[holder.name][subject.key].value

@@ -125,7 +125,7 @@ class Windows:
 
     def _deeds(self, claim: ClaimFeatures) -> str:
         def names(calls: list[Call]) -> str:
-            return ", ".join(list(dict.fromkeys(tool_words(call.name) for call in calls[::-1]))[:3])
+            return ", ".join(list(dict.fromkeys(tool_words(call.job) for call in calls[::-1]))[:3])
 
         reads = [call for call in self._document.turn.calls if call.is_read]
         current = [call for call in reads if call.is_current]
