@@ -119,7 +119,8 @@ _CLOSING = re.compile(rf" ?(?:-|–|to|and|until) ?(\d\d?)(?::\d\d)? ?({_MERIDIE
 _SPAN_OF_TIME = re.compile(r"\b(?:within|in|for|after|takes?|about|over|than|to|lasts?|is) $")
 # The verb in "page 7 may print", and a weekday's digit, though not the count in 每周三次.
 _NO_QUANTITY = re.compile(
-    r"may(?<=\d may)(?= (?!(?:at|and|to|in|for|or|on)\b)[a-z])|(?:周|星期|礼拜)(?<!每周)[一二三四五六](?!次)"
+    r"may(?<=\d may)(?= (?!(?:at|and|to|in|for|or|on)\b)[a-z])"
+    r"|(?:周|星期|礼拜)(?<!每周)[一二三四五六](?!次)"
 )
 _HUGE = {"million", "billion", "trillion", "万", "亿"}
 

@@ -182,7 +182,7 @@ class _CallFaults:
         )
 
     def _is_miscopied(self, number: float) -> bool:
-        """Any other number may be the agent's choice, unless it is one said with two digits swapped."""
+        """Whether it is a number that was just said, with two digits swapped."""
         values = self._document.values
         said = [quantity.amount for quantity in values.last_said if quantity.kind == "number"]
         is_slip = one_slip_from(number, said, only_order=True) is not None

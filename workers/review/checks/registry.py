@@ -36,7 +36,7 @@ class Checks:
         self.after_judges: list[Check] = [PassCheck(self.truth)]
 
     def any_applies(self, document: Document, scored: bool) -> bool:
-        for check in self.before_judges + self.after_judges:  # noqa: SIM110 - a generator costs more
+        for check in self.before_judges + self.after_judges:
             if check.applies(document, scored):
                 return True
         return False

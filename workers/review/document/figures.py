@@ -23,7 +23,8 @@ _OR_SO = re.compile(r" or so\b| ?(?:左右|前后|上下|刚过|出头)")
 _BEFORE_AN_HOUR = re.compile(r"\b(?:at|by|until|till|from|before|after|between) $")
 _SECONDS_A_MONTH = 30.4 * 86400
 _TWELVE_HOUR = re.compile(
-    r"(?:[1-9]|1[0-2]|[一二两三四五六七八九十]+)(?::\d\d|点.{0,3}| o'clock)|(?:half|quarter) \w+ \d+"
+    r"(?:[1-9]|1[0-2]|[一二两三四五六七八九十]+)(?::\d\d|点.{0,3}| o'clock)"
+    r"|(?:half|quarter) \w+ \d+"
 )
 # A field may give a span of time in any of these, and not say in which.
 _SECONDS = (1, 60, 3600, 86400)

@@ -180,7 +180,7 @@ class FigureReader:
         shown = [q for m, q in self._shown if m == number and q is not quantity]
         features["work_shown"] += chance * (len(shown) > 1 and quantity.amount > 12)
         like = [m.quantity.amount for m in given if m.quantity.unit in (quantity.unit, None)]
-        # Many figures differ in one digit from another, so for a copied one only their order counts.
+        # Many figures differ in one digit, so for a copied one only the digits' order counts.
         meant = one_slip_from(quantity.amount, plain_results(shown)) or one_slip_from(
             quantity.amount, like, only_order=True
         )
