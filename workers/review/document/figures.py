@@ -53,6 +53,10 @@ class Mention(NamedTuple):
         """How much of their surroundings two mentions share."""
         return sum(min(near, other.around.get(term, 0)) for term, near in self.around.items())
 
+    def repeats(self, other: "Mention") -> bool:
+        """Whether it stands among the very words of the other."""
+        return len(self.around) > 1 and self.around.keys() == other.around.keys()
+
     def counterpart(self, others: Iterable["Mention"]) -> "Mention | None":
         """The quantity that this one most likely stands in for."""
         kind = dimension(self.quantity)

@@ -139,3 +139,8 @@ def test_a_call_that_did_its_job_for_some_things_has_not_failed(result, outcome)
 @pytest.mark.parametrize("reply", ["I checked your account.", "I couldn't cancel the order."])
 def test_a_report_of_a_look_up_or_a_failure_claims_no_action(reply):
     assert features(call("get_account", {"plan": "basic"}), reply)["action"] < 0.5
+
+
+def test_a_far_fetched_calculation_is_no_excuse_for_a_figure_in_another_s_place():
+    result = call("search", "Found 1 page. Skis are lent for 20 days.")
+    assert features(result, "Skis are lent for 80 days.")["sole_difference"]

@@ -35,7 +35,7 @@ _COMPARES = re.compile(
     r"|(?P<below>below|under|(?:less|lower) than|低于|少于))(?: the| your| our|了)? ?"
 )
 _RELATES = re.compile(r"\b(?:than|over|under|above|below)\b|比|^:$")
-_SURELY_DERIVED = 0.45
+_PLAINLY_DERIVED, _SURELY_DERIVED = 0.2, 0.45
 # Each costs about a millisecond.
 _MAX_DERIVED = 200
 
@@ -89,7 +89,7 @@ class FigureReader:
             if (
                 state != "new"
                 or isinstance(quantity, str)
-                or known < 0.2
+                or known < _PLAINLY_DERIVED
                 or self._derived >= _MAX_DERIVED
             ):
                 continue
@@ -134,12 +134,20 @@ class FigureReader:
                 ] += 1
             elif state == "new":
                 chance = self._chances.get((number, n), NOT_DERIVED)
+                # A result would be called by other words than the figure that it came from.
+                if (
+                    chance > _PLAINLY_DERIVED
+                    and len(found) == 1
+                    and other
+                    and claimed.repeats(other)
+                ):
+                    chance = NOT_DERIVED
                 before = features["new_amounts"]
                 _settle_new(result, claimed, other, chance)
                 # From a few figures, all that can be computed has been tried.
                 if len(self._values.newest) <= FEW_FIGURES:
                     features["new_among_few"] += features["new_amounts"] - before
-                if chance > 0.2 and claimed.quantity.kind == "number":
+                if chance > _PLAINLY_DERIVED and claimed.quantity.kind == "number":
                     self._look_for_a_slip(number, result, claimed, unstated, chance)
             else:
                 own = max((claimed.fit(m) for m in given if m.term == claimed.term), default=-1)
