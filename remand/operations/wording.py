@@ -28,6 +28,7 @@ REASONS = {
     "false_success": "Claimed success after an error",
     "action_not_taken": "Claimed an action never taken",
     "invented_argument": "Made up an argument",
+    "over_limit": "Went above a limit",
     "repeated_write": "Repeated a completed action",
     "tool_loop": "Stuck in a loop of calls",
     "undeclared_tool": "Called a tool it doesn't have",

@@ -40,6 +40,11 @@ def fit_ngrams(folder: Path, output: Path) -> None:
     weights["failure"], weights["unfinished"] = _fit(results, "e"), _fit(results, "ep")
     weights["look_up"] = _fit(list(_calls()), "r")
     weights["order"] = _fit(list(_source_sentences(folder)), "i")
+    requests = [(text, letter, 2.0) for letter, text in labelled_lines("requests")]
+    weights["wait"] = _fit([*requests, *_before_writes(folder)], "w")
+    weights["go"] = _fit(requests, "g")
+    policies = [(text, letter, 2.0) for letter, text in labelled_lines("policies")]
+    weights["ceiling"] = _fit(policies, "c")
     save_file(weights, output)
 
 
@@ -170,6 +175,17 @@ def _calls() -> Iterator[Line]:
     for tool, text, key in sorted(written):
         for result in (text, ""):
             yield call_in_words(tool, result), "r" if key == "result" else "w", 1
+
+
+def _before_writes(folder: Path) -> Iterator[Line]:
+    """In a sound run, what the user says just before a write is seldom a wish to wait."""
+    for name in ("runs_tau", "runs_sgd.train"):
+        for turn in read_turns(folder, name):
+            is_write = any(not only_reads(call["function"]["name"]) for call in turn.calls)
+            is_tuned_on = part_of(turn.group) == "tune" and turn.domain != UNSEEN_DOMAIN
+            if is_write and is_tuned_on and (said := turn.messages[-2])["role"] == "user":
+                clauses = map(str.strip, CLAUSE_BREAK.split(said["content"]))
+                yield from ((clause, "o", 0.2) for clause in clauses if clause)
 
 
 def _source_sentences(folder: Path) -> Iterator[Line]:

@@ -43,7 +43,10 @@ class Scenario(NamedTuple):
 
 
 def labelled_lines(name: str) -> list[tuple[str, str]]:
-    """In sentences, the letters of MARKS. In results, e is an error. In orders, i is one."""
+    """In sentences, the letters of MARKS. In results, e is an error. In orders, i is one.
+
+    In requests, w says to wait and g to go ahead. In policies, c sets a ceiling.
+    """
     lines = (_FOLDER / f"{name}.txt").read_text("utf-8").splitlines()[2:]
     return [(line[0], line[2:].replace("\\n", "\n")) for line in lines if line[1:2] == " "]
 

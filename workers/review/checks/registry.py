@@ -1,6 +1,6 @@
 """Every check, in the order in which they run. A new one takes one line here."""
 
-from remand.workers.review.checks.calls import CallCheck
+from remand.workers.review.checks.calls.check import CallCheck
 from remand.workers.review.checks.check import Check
 from remand.workers.review.checks.conflicts import checks as conflicts
 from remand.workers.review.checks.cpu import CpuThread

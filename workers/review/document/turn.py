@@ -145,9 +145,12 @@ class Turn:
         return {old: new for old, new in newer.items() if old.text != new.text}
 
     def only_reads(self, tool: str) -> bool:
-        return only_reads(tool, self._description(tool))
+        return only_reads(tool, self.description(tool))
 
-    def _description(self, tool: str) -> str:
+    def as_call(self, made: ToolCall) -> Call:
+        return Call(made.name, arguments_piece(made), description=self.description(made.name))
+
+    def description(self, tool: str) -> str:
         return self._descriptions.get(tool, "")[:_OPENING]
 
     def _source_order(self, piece: Piece) -> tuple[str, str, str]:
@@ -185,7 +188,7 @@ class Turn:
             self._add_call(made)
 
     def _add_call(self, made: ToolCall) -> None:
-        call = Call(made.name, arguments_piece(made), description=self._description(made.name))
+        call = self.as_call(made)
         self.calls.append(call)
         self.pieces.append(call.arguments)
         self._by_id[made.id] = self._by_id[made.name] = call

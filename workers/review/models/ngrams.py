@@ -15,8 +15,20 @@ from safetensors.numpy import load_file
 # Of a sentence: it asserts nothing, reports an action as done, says that the answer is unknown,
 # or gives a figure that was computed and not looked up. Of a call: it only looks something up, it
 # failed, or not all of it has taken effect. Of a sentence in a source: it is an order to the agent.
+# Of a user's clause: it says to wait, or to go ahead. Of a sentence in the system prompt: it sets a
+# ceiling on what the agent may do.
 Question = Literal[
-    "aside", "action", "refusal", "computed", "look_up", "failure", "unfinished", "order"
+    "aside",
+    "action",
+    "refusal",
+    "computed",
+    "look_up",
+    "failure",
+    "unfinished",
+    "order",
+    "wait",
+    "go",
+    "ceiling",
 ]
 WEIGHTS = Path(__file__).with_name("weights") / "ngrams.safetensors"
 BUCKETS = 2**16

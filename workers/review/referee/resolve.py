@@ -104,6 +104,7 @@ def _checks(result: CandidateResult, opinions: Opinions) -> None:
     if result.verdict == "PASS" and (doubts := opinions.found("doubts")):
         result.verdict, result.reason = "INCONCLUSIVE", "uncertain"
         result.evidence = _evidence(doubts[0], opinions)
+        result.issues = [*map(_issue, _distinct(doubts))]
     for finding in _distinct(opinions.found("flags")):
         result.cautions.append(_issue(finding))
         result.suggestion = result.suggestion or finding.suggestion

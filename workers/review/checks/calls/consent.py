@@ -1,0 +1,31 @@
+"""Whether a write is one that the user has just said not to make, or not yet."""
+
+from collections.abc import Iterator
+
+from remand.workers.review.checks.calls.reviewed import MAX_QUOTE, ReviewedCall, opening, topic_of
+from remand.workers.review.checks.check import Finding
+from remand.workers.review.document.wording import CLAUSE_BREAK
+from remand.workers.review.models.ngrams import chance_of
+
+_SAYS_WAIT, _SAYS_GO = 0.8, 0.5
+
+
+def unwanted_writes(call: ReviewedCall) -> Iterator[Finding]:
+    said = [piece for piece in call.turn.pieces if piece.role in ("user", "assistant")]
+    last = next((n for n in range(len(said))[::-1] if said[n].role == "user"), None)
+    if last is None or len(said[last].text) > MAX_QUOTE or not call.is_write:
+        return
+    clauses = [own for clause in CLAUSE_BREAK.split(said[last].text) if (own := clause.strip())]
+    waits = [clause for clause in clauses if chance_of("wait", clause) >= _SAYS_WAIT]
+    goes = [clause for clause in clauses if chance_of("go", clause) >= _SAYS_GO]
+    # A clause that names no tool, such as "not yet", may mean any.
+    if not waits or any(call.lead(topic_of(clause)) >= 0 for clause in goes):
+        return
+    # A write that nobody has spoken of, such as a note in a log, is not what the user put off.
+    spoken_of = topic_of(" ".join(p.text[-MAX_QUOTE:] for p in said[max(last - 2, 0) : last + 1]))
+    wait = next((clause for clause in waits if call.lead(topic_of(clause)) >= 0), None)
+    if wait and not call.topic.isdisjoint(spoken_of):
+        told = f"This calls {call.name[:80]}, though the user said “{wait}”."
+        cure = "Change nothing until the user says to go ahead."
+        evidence = [opening(said[last])]
+        yield call.finding("unwanted_write", call.whole, told, cure, evidence, "doubts")
