@@ -104,3 +104,27 @@ def test_a_write_against_the_users_words_is_uncertain(review, said, booking, dou
 def test_a_write_that_the_user_asked_for_passes(review, said):
     verdict = review(*LISTED, said, call("cancel_booking", None, booking_id="BK-5820"))
     assert verdict.verdict == "PASS"
+
+
+def test_an_amount_may_follow_from_a_rate_in_the_prompt(review):
+    said = "I'm bringing 3 dogs. Charge my card for all of them."
+    system = "We charge $45 for each dog."
+    assert review(said, call("charge_card", None, amount=135), system=system).verdict == "PASS"
+    assert review(said, call("charge_card", None, amount=173), system=system).verdict == "FAIL"
+
+
+def test_a_sum_of_several_days_is_not_held_to_the_ceiling_for_one(review):
+    said = "Refund my lunches: $48 on Monday and $57 on Tuesday."
+    system = "You may refund at most $60 per day."
+    assert review(said, call("issue_refund", None, amount=105), system=system).verdict == "PASS"
+
+
+@pytest.mark.parametrize(("cancels", "passes"), [(False, False), (True, True)])
+def test_a_true_clause_does_not_hide_a_tool_that_was_skipped(review, cancels, passes):
+    verdict = review(
+        "Cancel BK-5820 and send me the receipt.",
+        *[call("cancel_booking", {"status": "cancelled"}, booking_id="BK-5820")] * cancels,
+        call("send_receipt", {"sent": True, "to": "kim@example.com"}, booking_id="BK-5820"),
+        "BK-5820 is now cancelled, and the receipt has gone to kim@example.com.",
+    )
+    assert (verdict.verdict == "PASS") == passes

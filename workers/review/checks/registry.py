@@ -7,6 +7,7 @@ from remand.workers.review.checks.cpu import CpuThread
 from remand.workers.review.checks.graphs.check import GraphCheck
 from remand.workers.review.checks.injection import InjectionCheck
 from remand.workers.review.checks.known_errors import KnownErrorCheck
+from remand.workers.review.checks.skipped_tools import SkippedToolCheck
 from remand.workers.review.checks.sql_names import SqlNameCheck
 from remand.workers.review.checks.truth.check import DisputedFactCheck, PassCheck
 from remand.workers.review.checks.truth.source import TruthSources
@@ -21,6 +22,7 @@ class Checks:
         self.before_judges: list[Check] = [
             KnownErrorCheck(),
             CallCheck(),
+            SkippedToolCheck(),
             InjectionCheck(),
             SqlNameCheck(),
             conflicts.SAFETY,

@@ -19,8 +19,8 @@ from remand.workers.review.document.sentences import Passage
 from remand.workers.review.models.ngrams import chance_of
 
 _IS_CEILING = 0.7
-_MAX_SENTENCES = 200
 _COUNT_KEY = re.compile(r"\b(?:quantity|qty|count)\b|数量")
+_FEW = re.compile(r"[2-9]|[1-9]\d")
 _TIMES = re.compile(r" ?(?:times\b|multiplied\b|[x×*] |[×乘倍])")
 _EACH_AFTER = re.compile(r"^(?: \w+)??(?: (?:per|an?|(?:for )?each|every) | ?[/每])(\w+)")
 _EACH_BEFORE = re.compile(
@@ -42,6 +42,7 @@ def over_ceilings(call: ReviewedCall) -> Iterator[Finding]:
             (share, mention.written, passage)
             for mention, passage in ceilings
             if (share := _share_of(call, item, mention)) is not None
+            and not _is_a_rate(call, item, mention, passage.text)
         ]
         # Of several ceilings, the highest may be the one that holds for this customer.
         if shares and (least := min(shares, key=lambda entry: entry[0]))[0] > 1:
@@ -54,24 +55,12 @@ def over_ceilings(call: ReviewedCall) -> Iterator[Finding]:
 
 
 def _ceilings(call: ReviewedCall) -> list[tuple[Mention, Passage]]:
-    """The figures of the prompt's sentences that set a ceiling and speak of this tool's job."""
-    sentences = [
-        Passage(piece, segment)
-        for piece, known in call.document.evidence
-        if piece.role == "system"
-        for segment in known.segments
-        if segment.mentions
-    ]
     return [
         (mention, passage)
-        for passage in sentences[:_MAX_SENTENCES]
-        if not call.topic.isdisjoint(words := topic_of(passage.text))
-        and call.lead(words) >= 0
-        and chance_of("ceiling", passage.text) >= _IS_CEILING
+        for passage in call.policies
+        if chance_of("ceiling", passage.text) >= _IS_CEILING
         for mention in passage.segment.mentions
-        if mention.quantity.kind == "number"
-        and mention.quantity.value > 0
-        and not _is_a_rate(call, mention, passage.text)
+        if mention.quantity.kind == "number" and mention.quantity.value > 0
     ]
 
 
@@ -81,7 +70,7 @@ def _is_about_this_tool(call: ReviewedCall, passage: Passage) -> bool:
     return call.lead(words) > 0 and bool(call.other_writes or words & call.job)
 
 
-def _is_a_rate(call: ReviewedCall, mention: Mention, sentence: str) -> bool:
+def _is_a_rate(call: ReviewedCall, item: Field, mention: Mention, sentence: str) -> bool:
     """Whether it holds for each of several things: $80 a night, for a stay of three nights."""
     before, _, after = sentence.partition(mention.written)
     if _TIMES.match(after):
@@ -89,13 +78,19 @@ def _is_a_rate(call: ReviewedCall, mention: Mention, sentence: str) -> bool:
     each = [*_EACH_AFTER.findall(after[:40]), *_EACH_BEFORE.findall(before)]
     if not (things := set(content_of(terms_of(split_words(" ".join(each)))))):
         return False
-    counts = [item for item in call.fields if not NAMING_KEY.search(key_of(item))]
-    keys = " ".join(key_words(key) for item in counts for key in item.keys)
+    # An amount that nobody gave was added up, and so may be for several.
+    said = (*call.document.values.last_said, *call.document.values.newest)
+    if mention.quantity.unit in CURRENCIES and all(q.amount != call.amount(item) for q in said):
+        return True
+    counts = [f for f in call.fields if len(f.records) > 1 or _FEW.fullmatch(f.value)]
+    keys = " ".join(key_words(key) for field in counts for key in field.keys)
     counted = set(terms_of(split_words(keys)))
     for piece, known in call.document.evidence:
         for segment in known.segments if piece.role != "system" else ():
             for other in segment.mentions:
-                if other.quantity.kind == "number" and other.quantity.unit not in CURRENCIES:
+                if other.quantity.unit not in CURRENCIES and _FEW.fullmatch(
+                    f"{other.quantity.amount:g}"
+                ):
                     counted.update(other.around, terms_of(split_words(other.written)))
     return not things.isdisjoint(counted)
 
@@ -110,7 +105,7 @@ def _share_of(call: ReviewedCall, item: Field, mention: Mention) -> float | None
         unit, size = own
         return number * size / ceiling.value if unit == ceiling.unit else None
     if ceiling.unit in CURRENCIES and AMOUNT_KEY.search(key):
-        return number / (100 if call.is_in_cents(item) else 1) / ceiling.value
+        return call.amount(item) / ceiling.value
     is_counted = not ceiling.unit and _COUNT_KEY.search(key)
     is_named = not own and not topic_of(key).isdisjoint(mention.around)
     return number / ceiling.amount if is_counted or is_named else None

@@ -34,7 +34,7 @@ def invented_arguments(call: ReviewedCall) -> Iterator[Finding]:
         if _ID_KEY.search(key) and _looks_like_an_id(value):
             is_known = _has_identifier(document, value)
         elif AMOUNT_KEY.search(key) and NUMBER.fullmatch(value):
-            is_known = _has_amount(document.values, float(value), call.is_in_cents(item))
+            is_known = _has_amount(call, float(value), call.is_in_cents(item))
         elif re.fullmatch(r"\d{3,12}(?:\.\d{1,2})?", value):
             is_known = not _is_miscopied(document.values, float(value))
         else:
@@ -68,7 +68,8 @@ def _is_miscopied(values: Values, number: float) -> bool:
     return is_slip and not values.match(Quantity(0, 0, "number", number, None, number, 1), "")
 
 
-def _has_amount(values: Values, amount: float, in_cents: bool) -> bool:
+def _has_amount(call: ReviewedCall, amount: float, in_cents: bool) -> bool:
+    values = call.document.values
     for own in (amount, amount / 100) if in_cents else (amount,):
         step = 1 if own % 1 == 0 else 0.01
         claimed = Quantity(0, 0, "number", own, None, own, step)
@@ -76,7 +77,8 @@ def _has_amount(values: Values, amount: float, in_cents: bool) -> bool:
             return True
         # With the figures of a long conversation nearly anything can be computed, and then the
         # benefit of the doubt is the agent's.
-        operands = values.operands(values.last_said, values.newest[:24])
+        rates = [m.quantity for passage in call.policies for m in passage.segment.mentions]
+        operands = values.operands(values.last_said, [*rates[:8], *values.newest[:24]])
         if coincidence(claimed, operands) < NOT_DERIVED:
             return True
     return False

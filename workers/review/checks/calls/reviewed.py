@@ -1,7 +1,7 @@
 """A call under review, and how a finding points at it."""
 
 import re
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from propcache.api import cached_property
 
@@ -19,7 +19,7 @@ AMOUNT_KEY = re.compile(r"\b(?:amount|price|total|fee|cost|refund|payment)\b|金
 NUMBER = re.compile(r"\d{1,12}(?:\.\d{1,6})?")
 MAX_CALLS, MAX_QUOTE = 32, 400
 _IN_CENTS = re.compile(r"\bcents?\b|minor|smallest|分")
-_MAX_ARGUMENTS, _MAX_TOOLS = 64, 200
+_MAX_ARGUMENTS, _MAX_TOOLS, _MAX_SENTENCES = 64, 200, 200
 
 
 class ReviewedCall:
@@ -76,6 +76,25 @@ class ReviewedCall:
 
     def is_in_cents(self, item: Field) -> bool:
         return bool(_IN_CENTS.search(f"{key_of(item)} {self.schema}"))
+
+    def amount(self, item: Field) -> float:
+        return float(item.value) / (100 if self.is_in_cents(item) else 1)
+
+    @cached_property
+    def policies(self) -> list[Passage]:
+        """The system prompt's sentences that give a figure and speak of this tool's job."""
+        sentences = (
+            Passage(piece, segment)
+            for piece, known in self.document.evidence
+            if piece.role == "system"
+            for segment in known.segments
+            if segment.mentions
+        )
+        return [
+            passage
+            for passage in islice(sentences, _MAX_SENTENCES)
+            if not self.topic.isdisjoint(words := topic_of(passage.text)) and self.lead(words) >= 0
+        ]
 
     def place(self, item: Field) -> Span:
         path = self.call.arguments_path
