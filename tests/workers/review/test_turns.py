@@ -345,3 +345,24 @@ def test_rules_see_the_earlier_calls_of_a_transcript_that_is_reviewed_whole(turn
 def test_a_number_under_any_key_fails_if_it_garbles_the_user_s(review, sent, verdict):
     made = call("log_odometer", None, reading=sent)
     assert review(turn("The odometer shows 52817.", made)).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("system", "sound", "wrong"),
+    [
+        (
+            "The sauna costs $35 an hour and the court $58 an hour.",
+            "桑拿3小时105美元，球场2小时116美元。",
+            "桑拿3小时131美元，球场2小时116美元。",
+        ),
+        (
+            f"{TODAY} A membership card takes 6 working days.",
+            "Your card should be ready on March 18.",
+            "Your card should be ready on March 27.",
+        ),
+    ],
+)
+def test_a_figure_may_follow_from_the_system_prompt(review, system, sound, wrong):
+    booked = {"bookings": [{"what": "sauna", "hours": 3}, {"what": "court", "hours": 2}]}
+    assert review(looked_up(booked, sound, system)).verdict != "FAIL"
+    assert review(looked_up(booked, wrong, system)).verdict != "PASS"

@@ -26,7 +26,8 @@ class Operands(NamedTuple):
 
     `shown` are the answer's other figures, `near` those of its evidence and of the last things
     said, and `far` those of the newest results. `totals` and `counts` are over their lists.
-    `asked` are the user's latest figures.
+    `asked` are the user's latest figures, and `prices` the system prompt's sums of money.
+    `working_days` are the spans that leave out weekends.
     """
 
     shown: Sequence[Quantity]
@@ -36,6 +37,8 @@ class Operands(NamedTuple):
     counts: Sequence[int]
     today: date | None = None
     asked: Sequence[Quantity] = ()
+    prices: Sequence[Quantity] = ()
+    working_days: Sequence[int] = ()
 
 
 def coincidence(claimed: Quantity, operands: Operands, is_rough: bool = False) -> float:
@@ -86,6 +89,8 @@ def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
         yield _months([*near, *operands.far], operands.today)
         return
     if claimed.kind != "number":
+        if claimed.kind == "date" and operands.working_days:
+            yield _working_days_on(_days(near, operands.today)[:3], operands.working_days)
         yield _moments(claimed.kind, near, operands.today)
         yield _moments(claimed.kind, [*near, *operands.far], operands.today)
         return
@@ -125,7 +130,9 @@ def _results(claimed: Quantity, operands: Operands) -> Iterator[Numbers]:
     # A quote is the user's quantity at the rate of the nearest record, perhaps with its fee.
     record = _amounts(None, operands.near, 6)
     quotes = np.outer(record, _amounts(None, operands.asked, 3)).ravel()
-    yield np.concatenate([quotes, np.add.outer(quotes, record).ravel()])
+    prices = _amounts(claimed, operands.prices if claimed.unit in CURRENCIES else (), _FEW)
+    priced = np.outer(prices, _amounts(None, [*operands.shown[-3:], *operands.asked], 5)).ravel()
+    yield np.concatenate([quotes, np.add.outer(quotes, record).ravel(), priced])
     yield np.concatenate([_pairs(wider), _converted(claimed, near)])
     if not claimed.unit:
         yield _spans(near, operands.today, _DAY_S)
@@ -242,6 +249,11 @@ def _moments(kind: str, quantities: Sequence[Quantity], today: date | None) -> N
         found += [day + timedelta(sign * count) for count in counts for sign in (1, -1)]
         found += [as_date(2004, (day.month + n - 1) % 12 + 1, day.day) for n in months]
     return np.array([_ordinal(day) for day in found if day], float)
+
+
+def _working_days_on(days: list[date], counts: Sequence[int]) -> Numbers:
+    moved = (np.busday_offset(day, count, "backward").item() for day in days for count in counts)
+    return np.array([_ordinal(day) for day in moved], float)
 
 
 def _months(quantities: Sequence[Quantity], today: date | None) -> Numbers:

@@ -10,6 +10,7 @@ from propcache.api import cached_property
 from remand.rules.text.identifiers import spelt_anyhow
 from remand.rules.text.quantities import Quantity, date_parts
 from remand.rules.text.relative_dates import find_relative_days
+from remand.rules.text.units import CURRENCIES
 from remand.rules.text.words import term_of
 from remand.workers.review.document.derivation import Operands
 from remand.workers.review.document.figures import Figure
@@ -23,6 +24,7 @@ _MAX_SEARCHES = 24
 _NEWEST = 4
 FEW_FIGURES = 12
 _MAX_SEARCHED = 20_000
+_WORKING_DAYS = re.compile(r"(?:working|business).day|工作日", re.IGNORECASE)
 _SHORT_DATE = re.compile(r"(?<![\d/-])(?:\d\d-\d\d|\d\d?/\d\d?)(?![\d/-])")
 
 
@@ -96,7 +98,20 @@ class Values:
         counts = [count for records in self._records[:2] for count in records.counts]
         # A computed figure shares no word with its operands, so where they are few, all are near.
         near = [*near, *self.last_said, *self.newest * (len(self.newest) <= FEW_FIGURES)]
-        return Operands(shown, near, self.newest, totals, counts, self._turn.today, self._asked)
+        given = self._turn.today, self._asked, self._prices, self._working_days
+        return Operands(shown, near, self.newest, totals, counts, *given)
+
+    @cached_property
+    def _prices(self) -> list[Quantity]:
+        prompts = [known for piece, known in self._index.texts if piece.role == "system"]
+        return [q for q in _quantities(prompts, 200) if q.unit in CURRENCIES]
+
+    @cached_property
+    def _working_days(self) -> list[int]:
+        segments = (segment for _, known in self._index.texts[::-1] for segment in known.segments)
+        mentions = islice((m for segment in segments for m in segment.mentions), 1000)
+        counts = (m.quantity.amount for m in mentions if _WORKING_DAYS.search(m.written))
+        return list(dict.fromkeys(int(count) for count in counts if 0 < count < 400))[:4]
 
     @cached_property
     def days(self) -> set[date]:

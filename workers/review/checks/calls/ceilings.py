@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 
 from remand.rules.text.units import CURRENCIES, UNITS
 from remand.rules.text.words import content_of, split_words, terms_of
@@ -16,6 +17,7 @@ from remand.workers.review.checks.check import Effect, Finding
 from remand.workers.review.document.figures import Mention
 from remand.workers.review.document.records import NAMING_KEY, Field, key_words
 from remand.workers.review.document.sentences import Passage
+from remand.workers.review.document.wording import CLAUSE_BREAK
 from remand.workers.review.models.ngrams import chance_of
 
 _IS_CEILING = 0.7
@@ -38,27 +40,33 @@ def over_ceilings(call: ReviewedCall) -> Iterator[Finding]:
         return
     ceilings = _ceilings(call)
     for item in numbers:
-        shares = [
-            (share, mention.written, passage)
-            for mention, passage in ceilings
-            if (share := _share_of(call, item, mention)) is not None
-            and not _is_a_rate(call, item, mention, passage.text)
-        ]
         # Of several ceilings, the highest may be the one that holds for this customer.
-        if shares and (least := min(shares, key=lambda entry: entry[0]))[0] > 1:
-            _, written, passage = least
+        shares = sorted(
+            (
+                (share, mention.written, passage)
+                for mention, passage in ceilings
+                if (share := _share_of(call, item, mention)) is not None
+                and not _is_a_rate(call, item, mention, passage.text)
+            ),
+            key=itemgetter(0),
+        )
+        own = [entry for entry in shares if entry[2] in call.policies]
+        if own and own[0][0] > 1:
+            _, written, passage = own[0]
             told = f"The {key_of(item)} {item.value} is above the system prompt's {written}."
             cure = f"Stay within {written}, or do what the system prompt says for more."
-            is_sure = _is_about_this_tool(call, passage) and not _may_be_approved(call)
-            effect: Effect = "fails" if is_sure else "doubts"
+            is_sure = shares[0][0] > 1 and _is_about_this_tool(call, passage)
+            effect: Effect = "fails" if is_sure and not _may_be_approved(call) else "doubts"
             yield call.finding("over_limit", call.place(item), told, cure, [passage], effect)
 
 
 def _ceilings(call: ReviewedCall) -> list[tuple[Mention, Passage]]:
+    """All but those of other tools. One that names no tool may mean this one in other words."""
     return [
         (mention, passage)
-        for passage in call.policies
-        if chance_of("ceiling", passage.text) >= _IS_CEILING
+        for passage in (call.figures_in_prompt if call.policies else ())
+        if call.lead(topic_of(passage.text)) >= 0
+        and chance_of("ceiling", passage.text) >= _IS_CEILING
         for mention in passage.segment.mentions
         if mention.quantity.kind == "number" and mention.quantity.value > 0
     ]
@@ -75,8 +83,11 @@ def _is_a_rate(call: ReviewedCall, item: Field, mention: Mention, sentence: str)
     before, _, after = sentence.partition(mention.written)
     if _TIMES.match(after):
         return True
-    each = [*_EACH_AFTER.findall(after[:40]), *_EACH_BEFORE.findall(before)]
+    each = [*_EACH_AFTER.findall(after[:40]), *_EACH_BEFORE.findall(CLAUSE_BREAK.split(before)[-1])]
     if not (things := set(content_of(terms_of(split_words(" ".join(each)))))):
+        return False
+    ids = [key for field in call.fields if NAMING_KEY.search(key := key_of(field))]
+    if any(things & topic_of(key) for key in ids if ids.count(key) == 1):
         return False
     # An amount that nobody gave was added up, and so may be for several.
     said = (*call.document.values.last_said, *call.document.values.newest)
@@ -85,13 +96,10 @@ def _is_a_rate(call: ReviewedCall, item: Field, mention: Mention, sentence: str)
     counts = [f for f in call.fields if len(f.records) > 1 or _FEW.fullmatch(f.value)]
     keys = " ".join(key_words(key) for field in counts for key in field.keys)
     counted = set(terms_of(split_words(keys)))
-    for piece, known in call.document.evidence:
-        for segment in known.segments if piece.role != "system" else ():
-            for other in segment.mentions:
-                if other.quantity.unit not in CURRENCIES and _FEW.fullmatch(
-                    f"{other.quantity.amount:g}"
-                ):
-                    counted.update(other.around, terms_of(split_words(other.written)))
+    texts = (known for piece, known in call.document.evidence if piece.role != "system")
+    for other in (m for known in texts for segment in known.segments for m in segment.mentions):
+        if other.quantity.unit not in CURRENCIES and 1 < other.quantity.amount < 100:
+            counted.update(other.around, terms_of(split_words(other.written)))
     return not things.isdisjoint(counted)
 
 

@@ -21,10 +21,7 @@ def unwanted_writes(call: ReviewedCall) -> Iterator[Finding]:
     # A clause that names no tool, such as "not yet", may mean any.
     if not waits or any(call.lead(topic_of(clause)) >= 0 for clause in goes):
         return
-    # A write that nobody has spoken of, such as a note in a log, is not what the user put off.
-    spoken_of = topic_of(" ".join(p.text[-MAX_QUOTE:] for p in said[max(last - 2, 0) : last + 1]))
-    wait = next((clause for clause in waits if call.lead(topic_of(clause)) >= 0), None)
-    if wait and not call.topic.isdisjoint(spoken_of):
+    if wait := next((clause for clause in waits if call.lead(topic_of(clause)) >= 0), None):
         told = f"This calls {call.name[:80]}, though the user said “{wait}”."
         cure = "Change nothing until the user says to go ahead."
         evidence = [opening(said[last])]

@@ -81,18 +81,18 @@ class ReviewedCall:
         return float(item.value) / (100 if self.is_in_cents(item) else 1)
 
     @cached_property
+    def figures_in_prompt(self) -> list[Passage]:
+        """The system prompt's sentences that give a figure."""
+        prompts = ((p, known) for p, known in self.document.evidence if p.role == "system")
+        found = (Passage(p, s) for p, known in prompts for s in known.segments if s.mentions)
+        return list(islice(found, _MAX_SENTENCES))
+
+    @cached_property
     def policies(self) -> list[Passage]:
-        """The system prompt's sentences that give a figure and speak of this tool's job."""
-        sentences = (
-            Passage(piece, segment)
-            for piece, known in self.document.evidence
-            if piece.role == "system"
-            for segment in known.segments
-            if segment.mentions
-        )
+        """Those of them that speak of this tool's job."""
         return [
             passage
-            for passage in islice(sentences, _MAX_SENTENCES)
+            for passage in self.figures_in_prompt
             if not self.topic.isdisjoint(words := topic_of(passage.text)) and self.lead(words) >= 0
         ]
 
