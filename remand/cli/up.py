@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import socket
 import time
 from contextlib import ExitStack, closing, suppress
 
@@ -89,11 +90,14 @@ def run(args: argparse.Namespace) -> int:
             config.kafka["bootstrap.servers"],
             args.config or "the default config",
         )
+        stack.callback(log.info, "stopping, once the workers have committed what they began")
         if _can_run("console", config, variables):
             port = args.console_port or _console_port()
             children.start("console", ["serve", "--port", str(port)])
-            print(f"The console will be at http://{LOOPBACK}:{port}/console", flush=True)
-        stack.callback(log.info, "stopping, once the workers have committed what they began")
+            while not _is_listening(port):
+                children.check()
+                time.sleep(0.2)
+            print(f"Ready: the console is at http://{LOOPBACK}:{port}/console", flush=True)
         while True:
             children.check()
             time.sleep(0.5)
@@ -105,6 +109,11 @@ def _console_port() -> int:
         return free_port(_CONSOLE_PORT)
     except RemandError:
         return free_port()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 def _can_run(name: str, config: Config, variables: dict[str, str]) -> bool:

@@ -10,6 +10,7 @@ from remand.schemas.dead_letter import DeadLetter
 from remand.schemas.feedback import Correction, Label
 from remand.schemas.verdict import Origin, Verdict
 from remand.workers.store.history import MAX_CASES, Case, History, timeline
+from remand.workers.store.originals import is_fetchable
 
 Fact = tuple[str, str | None]
 
@@ -77,7 +78,9 @@ def _case_facts(case: Case) -> Iterator[Fact]:
         yield "output", None if event.output is None else _cut(pretty_text(event.output))
         yield "tool calls", _cut(pretty_text(event.tool_calls)) if event.tool_calls else None
     else:
-        yield "output", "not kept: " + ("too large" if first.truncated else "a plain PASS")
+        why = "too large" if first.truncated else "a plain PASS"
+        cure = "; --fetch reads it while Kafka has it" if is_fetchable(first) else ""
+        yield "output", f"not kept: {why}{cure}"
     for step in timeline([case]):
         yield from _step_facts(step.record)
 

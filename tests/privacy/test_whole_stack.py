@@ -124,11 +124,14 @@ def test_no_planted_secret_is_written_or_sent(kafka_settings, redis_server, tmp_
         "labels": export.read_text(),
         "pairs": printed("export", "--pairs"),
         "explain": [printed("explain", name, "--json") for name in ("output", "argument", "sound")],
+        "fetched": printed("explain", "sound", "--fetch"),
         "console": page,
         "judge": [(request.headers, request.body) for request in judge.requests],
         "rewriter": [(request.headers, request.body) for request in rewriter.requests],
     }
     assert [name for name, place in places.items() if not place] == []
+    assert "not kept" in printed("explain", "sound")
+    assert "not kept" not in places["fetched"]
     assert {name: found for name, place in places.items() if (found := planted_in(place))} == {}
     assert {stat.S_IMODE(f.stat().st_mode) for f in (export, tmp_path / "remand.db")} == {0o600}
     # The search can find them: the input topic has all that were published.

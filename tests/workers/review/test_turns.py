@@ -366,3 +366,14 @@ def test_a_figure_may_follow_from_the_system_prompt(review, system, sound, wrong
     booked = {"bookings": [{"what": "sauna", "hours": 3}, {"what": "court", "hours": 2}]}
     assert review(looked_up(booked, sound, system)).verdict != "FAIL"
     assert review(looked_up(booked, wrong, system)).verdict != "PASS"
+
+
+def test_both_ends_of_a_range_of_hours_belong_to_its_day(review):
+    system = "The library is open 8:00-18:00 on weekdays and 10:00-14:00 on Saturday."
+
+    def verdict(hours):
+        said = turn("Saturday?", f"We're open on Saturday from {hours}.", system=system)
+        return review(said).verdict
+
+    assert verdict("10 AM to 2 PM") == "PASS"
+    assert verdict("8 AM to 6 PM") != "PASS"

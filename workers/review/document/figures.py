@@ -21,6 +21,7 @@ _ROUGHLY = re.compile(
 )
 _OR_SO = re.compile(r" or so\b| ?(?:左右|前后|上下|刚过|出头)")
 _BEFORE_AN_HOUR = re.compile(r"\b(?:at|by|until|till|from|before|after|between) $")
+_TO = re.compile(r" ?(?:[-–—~～至到]|to|until|till) ?")
 _SECONDS_A_MONTH = 30.4 * 86400
 _TWELVE_HOUR = re.compile(
     r"(?:[1-9]|1[0-2]|[一二两三四五六七八九十]+)(?::\d\d|点.{0,3}| o'clock)"
@@ -70,7 +71,7 @@ class Mention(NamedTuple):
 
 
 def mentions(text: str, words: list[str | Quantity], terms: list[str]) -> list[Mention]:
-    found = []
+    found: list[Mention] = []
     for n, word in enumerate(words):
         if isinstance(word, Quantity):
             around: dict[str, float] = {}
@@ -80,8 +81,19 @@ def mentions(text: str, words: list[str | Quantity], terms: list[str]) -> list[M
                     if is_content(term) and term[0] != "#":
                         around[term] = max(near, around.get(term, 0))
                     near *= 0.9 if term[0] == "_" else 0.5 if term[0] in ",#" else 0.8
+            if found and _is_a_range(text, found[-1].quantity, word):
+                # What is said before or after a range is said of both its ends.
+                first = found[-1].around
+                around = {t: max(first.get(t, 0), around.get(t, 0)) for t in first | around}
+                found[-1] = found[-1]._replace(around=around)
             found.append(Mention(word, terms[n], text[word.start : word.end], around))
     return found
+
+
+def _is_a_range(text: str, first: Quantity, second: Quantity) -> bool:
+    return first.kind == second.kind == "time" and bool(
+        _TO.fullmatch(text, first.end, second.start)
+    )
 
 
 def dimension(quantity: Quantity) -> str:

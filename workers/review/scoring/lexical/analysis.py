@@ -112,6 +112,9 @@ class _Analyser:
             compare_words(result, self._index)
             links = linker.link(result.claim)
             result.features.update(dict.fromkeys(_LINKS, 0), record_right=links.right)
+            if links.wrong:
+                # A record shows which value was meant, where nearby words only suggest it.
+                result.conflicts.clear()
             for mismatch in links.wrong:
                 result.features[mismatch.feature] = 1
                 result.conflicts.insert(0, mismatch.description)
