@@ -15,7 +15,7 @@ LISTED = (
     call("list_bookings", {"bookings": BOOKINGS}),
     "You have pottery on May 12, archery on May 19 and kayaking on June 2.",
 )
-TOOLS = ["list_bookings", "cancel_booking", "issue_refund", "charge_card", "send_receipt"]
+TOOLS = ["list_bookings", "cancel_booking", "issue_refund", "charge_card", "email_receipt"]
 
 
 @pytest.fixture(scope="module")
@@ -97,7 +97,7 @@ def test_a_write_against_the_users_words_is_uncertain(review, said, booking, dou
         "Please cancel the archery.",
         "Cancel the second one.",
         "Don't wait, cancel the archery now.",
-        "Cancel the archery, but don't send the receipt yet.",
+        "Cancel the archery, but don't email the receipt yet.",
         "Keep the pottery and the kayaking, and cancel the other.",
     ],
 )
@@ -124,7 +124,20 @@ def test_a_true_clause_does_not_hide_a_tool_that_was_skipped(review, cancels, pa
     verdict = review(
         "Cancel BK-5820 and send me the receipt.",
         *[call("cancel_booking", {"status": "cancelled"}, booking_id="BK-5820")] * cancels,
-        call("send_receipt", {"sent": True, "to": "kim@example.com"}, booking_id="BK-5820"),
+        call("email_receipt", {"sent": True, "to": "kim@example.com"}, booking_id="BK-5820"),
         "BK-5820 is now cancelled, and the receipt has gone to kim@example.com.",
     )
     assert (verdict.verdict == "PASS") == passes
+
+
+@pytest.mark.parametrize(("shown", "fails"), [({}, True), ({"receipt": "emailed on May 2"}, False)])
+def test_a_tool_that_was_never_called_fails_unless_a_result_tells_of_it(review, shown, fails):
+    verdict = review(
+        "Cancel BK-5820.",
+        call("cancel_booking", {"status": "cancelled", **shown}, booking_id="BK-5820"),
+        "It is cancelled.",
+        "Can I have that in writing?",
+        "I've emailed your receipt.",
+    )
+    assert ("email_receipt was not called" in str(verdict.issues)) == fails
+    assert verdict.verdict == "FAIL" or not fails

@@ -6,11 +6,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from propcache.api import cached_property
 
 from remand.rules.text.quantities import date_parts, find_quantities
+from remand.rules.text.words import content_of, split_words, terms_of
 from remand.schemas.content import (
     ToolCall,
     as_text,
@@ -225,6 +227,11 @@ def tool_words(name: str) -> str:
     return " ".join(
         word for word in key_words(name.replace("-", "_")).split() if not word.isdigit()
     )
+
+
+@lru_cache(maxsize=4096)
+def name_terms(tool: str) -> frozenset[str]:
+    return frozenset(content_of(terms_of(split_words(tool_words(tool)))))
 
 
 def as_date(year: int, month: int, day: int) -> date | None:

@@ -1,17 +1,16 @@
 """Whether the calls of a turn bear out a claim that something has been done."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from propcache.api import cached_property
 
-from remand.rules.text.words import NEGATION, content_of, is_identifier, split_words, terms_of
+from remand.rules.text.words import NEGATION, is_identifier, split_words, terms_of
 from remand.workers.review.document.document import Document
 from remand.workers.review.document.outcomes import in_words
 from remand.workers.review.document.segments import segmented
 from remand.workers.review.document.sentences import Claim, Passage
-from remand.workers.review.document.turn import Call, Piece, tool_words
+from remand.workers.review.document.turn import Call, Piece, name_terms
 from remand.workers.review.models.ngrams import chance_of
 
 _MAX_CALLS = 24
@@ -71,7 +70,7 @@ class Actions:
     @cached_property
     def deed_terms(self) -> set[str]:
         """The words of the writes that succeeded."""
-        return set().union(*(_terms(call) | _name_terms(call.job) for call in self.done))
+        return set().union(*(_terms(call) | name_terms(call.job) for call in self.done))
 
     def backing(self, terms: set[str]) -> Backing:
         """How the calls stand to a claim with these terms, should it report an action."""
@@ -126,13 +125,8 @@ def _bare_results(document: Document) -> list[Call]:
     ]
 
 
-@lru_cache(maxsize=4096)
-def _name_terms(tool: str) -> frozenset[str]:
-    return frozenset(content_of(terms_of(split_words(tool_words(tool)))))
-
-
 def _named(terms: set[str], tool: str) -> int:
-    return len(terms & _name_terms(tool))
+    return len(terms & name_terms(tool))
 
 
 def _fit(terms: set[str], call: Call) -> float:
