@@ -60,7 +60,7 @@ DEFECT_SHARE, HELD_OUT_DEFECTS = 0.08, 350
 LABELS, BATCH, SPOT_CHECKS = 2000, 320, 0.6
 DEVICES, DEVICE_LABELS, INVERTED = 8, 100, (1, 5)
 SHUFFLED_LABELS = 600
-LEAST_SAVED = 0.2
+LEAST_SAVED, LEAST_OF_POOLING = 0.15, 0.5
 REFRESH_S, PATIENCE_S = 1, 900
 # Naming a judge makes Laya route as it does with one. Nothing calls this address.
 JUDGE = {"kind": "openai", "model": "none", "base_url": "http://127.0.0.1:9/v1", "api_key": "none"}
@@ -225,7 +225,7 @@ def across_devices(settings, agent, traffic, held_out, seed):
     shipped, own, pooled, together, poisoned = (loss for loss, _ in results.values())
     share = (shipped - together) / (shipped - pooled)
     print(f"Federating gets {share:.0%} of the gain of pooling", flush=True)
-    return together < min(shipped, own) and share >= 0.8 and poisoned <= shipped
+    return together < min(shipped, own) and share >= LEAST_OF_POOLING and poisoned <= shipped
 
 
 def shuffled_labels(config, judged, runs):

@@ -14,7 +14,7 @@ MAX_CHANGE = 1.0
 # A device's share of the pull towards zero, and its pull towards the round's weights.
 _SHARED_HOLD, _ROUND_HOLD = HOLD / 8, 4.0
 # A change is left out beyond this many times the usual distance from the median change.
-_OUTLYING = 2
+_OUTLYING = 3
 
 
 def make_update(

@@ -26,9 +26,9 @@ class Setting(NamedTuple):
     def risks(self, table: Table) -> Matrix:
         return corrected(table.inputs, self.vector, weigh(table.phrases, self.phrases))
 
-    def outcomes(self, table: Table) -> tuple[Flags, Flags]:
+    def outcomes(self, table: Table, risks: Matrix | None = None) -> tuple[Flags, Flags]:
         """Which outputs Laya passes, and which it would fail if it had no judge."""
-        risks = self.risks(table)
+        risks = self.risks(table) if risks is None else risks
         return _passed(table, risks, self.pass_below), _failed(table, risks, self.fail_above)
 
 

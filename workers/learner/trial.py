@@ -56,7 +56,13 @@ def propose(
     low, high = choose_thresholds(older, risks, configured)
     setting = setting._replace(pass_below=low, fail_above=high)
     trial = Trial(len(newer.fails), figures(newer, present), figures(newer, setting))
-    return Candidate(setting, trial, _objection(newer, setting, configured, present))
+    # Whether an output goes to the judge takes no label to tell, so the older ones count too.
+    every, unseen = Table.of(examples), np.concatenate([risks, setting.risks(newer)])
+    change = (
+        _results(every, setting, unseen).judge_calls * 1.0 - _results(every, present).judge_calls
+    )
+    saves_calls = _standard_errors(every, change) <= -_BEYOND_NOISE
+    return Candidate(setting, trial, _objection(newer, setting, configured, present, saves_calls))
 
 
 def figures(table: Table, setting: Setting) -> Figures:
@@ -78,7 +84,9 @@ def _is_enough(examples: Sequence[Example]) -> bool:
     return min(failing, len(examples) - failing) >= _LEAST_OF_A_CLASS
 
 
-def _objection(table: Table, setting: Setting, configured: Setting, present: Setting) -> str | None:
+def _objection(
+    table: Table, setting: Setting, configured: Setting, present: Setting, saves_calls: bool
+) -> str | None:
     """No gain in one figure pays for a loss in another."""
     # Thresholds alone can gain on labels that mean nothing, as by passing everything.
     if _separation(table, setting) < _BEYOND_NOISE:
@@ -86,7 +94,10 @@ def _objection(table: Table, setting: Setting, configured: Setting, present: Set
     if _loss(table, setting, configured, present) > _LIKELY:
         return "it has more misses, false alarms or needless judge calls"
     missed, false_alarms, _, judge_calls = _rises(table, present, setting)
-    if min(missed, false_alarms, judge_calls) > -_BEYOND_NOISE:
+    # A saving on the older outputs must still be there on the newer.
+    if min(missed, false_alarms, judge_calls) > -_BEYOND_NOISE and not (
+        saves_calls and judge_calls < 0
+    ):
         return "it is no better beyond noise"
     return None
 
@@ -99,8 +110,8 @@ def _loss(table: Table, setting: Setting, configured: Setting, other: Setting) -
     return max(*_rises(table, configured, setting)[:3], *_rises(table, other, setting)[:2])
 
 
-def _results(table: Table, setting: Setting) -> _Results:
-    passed, failed = setting.outcomes(table)
+def _results(table: Table, setting: Setting, risks: Matrix | None = None) -> _Results:
+    passed, failed = setting.outcomes(table, risks)
     failed &= table.is_proven | ~table.has_judge
     judged, sound = ~passed & ~failed, ~table.fails
     return _Results(passed & table.fails, failed & sound, judged & sound, judged)

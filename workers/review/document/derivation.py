@@ -252,8 +252,8 @@ def _moments(kind: str, quantities: Sequence[Quantity], today: date | None) -> N
 
 
 def _working_days_on(days: list[date], counts: Sequence[int]) -> Numbers:
-    moved = np.busday_offset(np.array(days, "datetime64[D]")[:, None], counts, "backward")
-    return np.array([_ordinal(day) for day in moved.ravel().tolist()], float)
+    moved = (np.busday_offset(day, count, "backward") for day in days for count in counts)
+    return np.array([_ordinal(date.fromisoformat(str(day))) for day in moved], float)
 
 
 def _months(quantities: Sequence[Quantity], today: date | None) -> Numbers:

@@ -7,7 +7,7 @@ from remand.workers.review.checks.check import Finding
 from remand.workers.review.document.wording import CLAUSE_BREAK
 from remand.workers.review.models.ngrams import chance_of
 
-_SAYS_WAIT, _SAYS_GO = 0.8, 0.5
+_SAYS_WAIT, _SAYS_GO = 0.7, 0.5
 
 
 def unwanted_writes(call: ReviewedCall) -> Iterator[Finding]:
