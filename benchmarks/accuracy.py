@@ -23,8 +23,8 @@ NEVER_FITTED = ("ragtruth.newer_models", "expertqa", "wice.dev", "feversym.dev")
 TRANSLATIONS = "pairs_ntrex_en_zh"
 # Each is a little under today's figure, so that a change for the worse fails.
 LEAST_AUROC = {
-    "ragtruth.dev": 0.82,
-    "summedits.dev": 0.71,
+    "ragtruth.dev": 0.83,
+    "summedits.dev": 0.75,
     "citecheck.dev": 0.95,
     "citod": 0.91,
     TRANSLATIONS: 0.8,

@@ -31,7 +31,7 @@ from tests.support.running import running
 from tests.support.wait import wait_until
 
 CONCURRENCY, JUDGE_S, PARTITIONS = 256, 1.0, 4
-LEAST_SHARE = 0.8
+LEAST_SHARE = 0.9
 BUDGET_CALLS, QUIET_CASES = 100, 10
 SOURCE = "Unused items can be returned within 30 days. Refunds go to the original card. " * 6
 

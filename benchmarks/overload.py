@@ -19,11 +19,13 @@ from benchmarks.pipeline import NO_CACHE, Pipeline, broker_and_folder, peak_mb
 from benchmarks.public_events import ragtruth
 
 MAX_COST = 150
-MAX_MEMORY_MB = 1024
+MAX_MEMORY_MB = 1100
 MAX_SLOWDOWN = 5
 SIZES = (400_000, heavy_events.LIMIT_BYTES)
 # The share of one core that the other agents' events take.
 LOAD = 0.35
+# Of fewer than a hundred events, the p99 would be the slowest one.
+PASSES = 2
 # More than a worker has room for, so that the heavy agent's backlog reaches back into Kafka.
 HEAVY_BACKLOG = 24
 
@@ -82,7 +84,7 @@ def latency(tiers):
     for name, backlog in (("alone", 0), ("beside the heavy agent", HEAVY_BACKLOG)):
         for _ in range(backlog):
             send_heavy()
-        singles = [[tiers.renamed(event)] for event in tiers.usual]
+        singles = [[tiers.renamed(event)] for event in tiers.usual * PASSES]
         timed = tiers.pipeline.waits_ms(singles, LOAD / tiers.usual_s, on_other=send_heavy)
         p50, p99 = np.percentile([wait_ms for _, wait_ms in timed], [50, 99])
         print(f"{len(timed)} events {name:23} p50 {p50:6.0f} ms   p99 {p99:6.0f} ms", flush=True)

@@ -15,7 +15,7 @@ from remand.lab.fit.corpus import UNSEEN_DOMAIN, read_set
 from remand.lab.turns.runs import read_turns
 
 # Each is a little over today's figure, so that a change for the worse fails.
-MAX_RATIO = {"RAGTruth": 2.1, "agents' turns": 8.0}
+MAX_RATIO = {"RAGTruth": 2.1, "agents' turns": 7.0}
 MAX_MEGABYTES = 1000
 
 

@@ -28,13 +28,14 @@ COUNTS = {"reply": 250, "call": 150, **dict.fromkeys(PLANTERS, 50)}
 # The share of each kind that fails, over all sets. A change for the worse crosses these.
 MOST_FAILING = {"sound reply": 0.04, "sound call": 0.02}
 LEAST_FAILING = {
-    "false_success": 0.85,
-    "invented_argument": 0.9,
+    "false_success": 0.92,
+    "invented_argument": 0.95,
     "new_value": 0.82,
     "action_not_taken": 0.72,
-    "other_record": 0.4,
-    "wrong_field": 0.52,
-    "wrong_name": 0.4,
+    "other_record": 0.44,
+    "wrong_field": 0.6,
+    "wrong_name": 0.43,
+    "swapped_values": 0.22,
 }
 DEFECTIVE_SHARE = 0.08
 
@@ -108,7 +109,7 @@ def report_with_a_judge(turns):
         f"{failed[True]:.1%} of defects are caught, and {to_judge:.1%} of turns reach the judge."
     )
     return ["the judge's figures"] * (
-        failed[False] > 0.012 or failed[True] < 0.77 or to_judge > 0.2
+        failed[False] > 0.012 or failed[True] < 0.8 or to_judge > 0.16
     )
 
 

@@ -13,7 +13,7 @@ from statistics import median
 from benchmarks.pipeline import RULES_ONLY, Pipeline, broker_and_folder
 from benchmarks.plain_events import events
 
-MAX_TIMES_BARE = 14
+MAX_TIMES_BARE = 12
 LEAST_FAUST_TIMES = 5
 ROUNDS = 5
 # Each program's title and burst. A slow one needs fewer events for the same precision.

@@ -1,3 +1,4 @@
+import os
 import threading
 from contextlib import closing
 
@@ -85,3 +86,13 @@ def test_a_cancelled_step_never_starts_and_closing_cancels_the_rest(steps):
     waiting = steps.add(Job("c"))
     steps.scheduler.close()
     assert waiting.cancelled() and steps.add(Job("d")).cancelled()
+
+
+def test_only_large_events_run_at_a_lower_priority():
+    def niceness():
+        return os.getpriority(os.PRIO_PROCESS, 0)
+
+    own = niceness()
+    with closing(Scheduler("test")) as scheduler:
+        large, small = (scheduler.submit(Job("a", n), niceness).result(60) for n in (HUGE, 0))
+    assert (large, small, niceness()) == (min(own + 10, 19), own, own)

@@ -1,11 +1,14 @@
 """Shares the CPU between agents, and keeps small events from waiting behind large ones."""
 
 import itertools
+import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -58,6 +61,13 @@ class _Lane:
         return self.start_s(agent) - urgent * _HEAD_START_S, self.queues[key][0].number
 
 
+def _lower_priority() -> None:
+    """On busy cores, small events then get the CPU first. Only Linux has this for one thread."""
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, 0, os.getpriority(os.PRIO_PROCESS, os.getpid()) + 10)
+
+
 class Scheduler:
     """Each size class has a thread, on which the agent that has had the least time goes next.
 
@@ -68,7 +78,10 @@ class Scheduler:
     def __init__(self, name: str, clock: Callable[[], float] = time.monotonic) -> None:
         self.steps_begun = 0
         self._clock = clock
-        self._threads = [ThreadPoolExecutor(1, f"{name}-{n}") for n in range(SIZE_CLASSES)]
+        self._threads = [
+            ThreadPoolExecutor(1, f"{name}-{n}", _lower_priority if n else None)
+            for n in range(SIZE_CLASSES)
+        ]
         self._lanes = [_Lane({}, {}) for _ in range(SIZE_CLASSES)]
         self._numbers = itertools.count()
         self._lock = threading.Lock()

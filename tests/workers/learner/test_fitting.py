@@ -49,6 +49,12 @@ def test_a_head_that_passes_too_much_gives_way_to_one_that_asks_the_judge_more()
     assert objection is None and trial.after.judge_calls > trial.before.judge_calls
 
 
+def test_a_saving_that_the_newer_labels_are_too_few_to_prove_is_still_offered():
+    _, trial, objection = propose(rows(150, seed=1), CONFIGURED, CONFIGURED)
+    assert (objection, trial.labels) == (None, 30)
+    assert trial.after.judge_calls < trial.before.judge_calls
+
+
 def test_what_held_only_for_the_older_labels_is_refused():
     newer = [each._replace(fails=not each.fails) for each in rows(120, seed=1)]
     assert propose(rows(480) + newer, CONFIGURED, CONFIGURED).objection
