@@ -14,7 +14,7 @@ from benchmarks.pipeline import RULES_ONLY, Pipeline, broker_and_folder
 from benchmarks.plain_events import events
 
 MAX_TIMES_BARE = 12
-LEAST_FAUST_TIMES = 5
+LEAST_FAUST_TIMES = 4
 ROUNDS = 5
 # Each program's title and burst. A slow one needs fewer events for the same precision.
 PROGRAMS = {

@@ -25,6 +25,8 @@ class SkippedToolCheck:
         return scored and any(in_each_turn(document, _skipped))
 
     async def find(self, context: Context) -> Findings:
+        if not context.document.turn.tools:
+            return []
         return await context.compute(lambda: list(in_each_turn(context.document, _skipped)))
 
 
