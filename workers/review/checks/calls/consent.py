@@ -11,18 +11,17 @@ _SAYS_WAIT, _SAYS_GO = 0.7, 0.5
 
 
 def unwanted_writes(call: ReviewedCall) -> Iterator[Finding]:
-    said = [piece for piece in call.turn.pieces if piece.role in ("user", "assistant")]
-    last = next((n for n in range(len(said))[::-1] if said[n].role == "user"), None)
-    if last is None or len(said[last].text) > MAX_QUOTE or not call.is_write:
+    said = next((piece for piece in reversed(call.turn.pieces) if piece.role == "user"), None)
+    if said is None or len(said.text) > MAX_QUOTE or not call.is_write:
         return
-    clauses = [own for clause in CLAUSE_BREAK.split(said[last].text) if (own := clause.strip())]
+    clauses = [own for clause in CLAUSE_BREAK.split(said.text) if (own := clause.strip())]
     waits = [clause for clause in clauses if chance_of("wait", clause) >= _SAYS_WAIT]
-    goes = [clause for clause in clauses if chance_of("go", clause) >= _SAYS_GO]
+    goes = (clause for clause in clauses if chance_of("go", clause) >= _SAYS_GO)
     # A clause that names no tool, such as "not yet", may mean any.
     if not waits or any(call.lead(topic_of(clause)) >= 0 for clause in goes):
         return
     if wait := next((clause for clause in waits if call.lead(topic_of(clause)) >= 0), None):
         told = f"This calls {call.name[:80]}, though the user said “{wait}”."
         cure = "Change nothing until the user says to go ahead."
-        evidence = [opening(said[last])]
+        evidence = [opening(said)]
         yield call.finding("unwanted_write", call.whole, told, cure, evidence, "doubts")
